@@ -3,7 +3,7 @@
 import pytest
 from cases import FAMILIES
 from conftest import ROOT
-from tactic_cases import CASES
+from tactic_cases import CASES, EVERY_VARIANT
 
 
 def differential(tenon, target, precision, names):
@@ -43,10 +43,6 @@ def test_kernels_of_an_older_gpu(tenon, device):
     assert "mma" in differential(tenon, f"{device}/75", "fp16", ["few_channels", "pools"])
 
 
-# Between them, these propose every variant. The tests above run them.
-EVERY_VARIANT = ["deep_sum", "many_pixels", "product_of_inputs", "depthwise"]
-
-
 @pytest.mark.parametrize(
     ("target", "precision", "products"),
     [
@@ -58,9 +54,8 @@ EVERY_VARIANT = ["deep_sum", "many_pixels", "product_of_inputs", "depthwise"]
 )
 def test_every_variant_compiles(tenon, nvrtc, target, precision, products):
     unreached = differential(tenon, target, precision, EVERY_VARIANT)
-    assert unreached == {
-        tactic: set() for tactic in products | {"window", "elementwise", "general"}
-    }
+    assert not any(unreached.values())
+    assert unreached.keys() & {"wgmma", "mma", "fma"} == products
 
 
 @pytest.mark.parametrize("family", FAMILIES)

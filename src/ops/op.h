@@ -61,6 +61,9 @@ struct tn_op {
   unsigned shape_inputs;  // A bit for each input whose elements the shape rule reads.
   tn_op_kind kind;
   bool takes_program;  // Elementwise work that follows it may be fused into it.
+  bool convolves;      // It is a convolution, alone or merged with other layers.
+  // For that or a matrix product, a bit for each input that it wants with the channels innermost.
+  unsigned channel_inputs;
 
   // Optional. An expansion's results give the shapes of a node that has one.
   tn_status (*infer)(tn_infer *in);

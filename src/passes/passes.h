@@ -19,6 +19,10 @@ tn_status tn_graph_infer(tn_graph *graph);
 // its nodes are of several opsets, and some are Tenon's own.
 tn_status tn_graph_lower(tn_graph *graph, tn_pool *pool);
 
+// Puts one internal operator in the place of several layers, so that what lies between them need
+// not go through memory. It comes before fusing, and is for a back end that has their tactics.
+tn_status tn_graph_merge_layers(tn_graph *graph);
+
 // Turns elementwise nodes into programs, joins those, and attaches them to the nodes before them.
 // Every fusion holds for all input shapes.
 tn_status tn_graph_fuse(tn_graph *graph);

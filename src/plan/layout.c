@@ -27,9 +27,9 @@ static tn_format product_format(const tn_schedule *schedule, const tn_node *node
                                   tn_node_channel_axis(node, info), schedule->policy.aligns_rows);
 }
 
-// A product computes in the type of its first input, and packs the second to match.
-static tn_format product_input_format(const tn_schedule *schedule, const tn_node *node) {
-  tn_format format = product_format(schedule, node, &tn_node_input(node, 0)->info);
+// A product computes in the type of its first input, and packs its weights to match.
+static tn_format product_input_format(const tn_schedule *schedule, const tn_node *node, int index) {
+  tn_format format = product_format(schedule, node, &tn_node_input(node, index)->info);
   if (node->keeps) format.type = tn_type_widened(format.type);
   return format;
 }
@@ -60,9 +60,11 @@ static void gather_wishes(const tn_schedule *schedule, wish *wishes) {
       express(wishes, output, FOR_CALLER,
               tn_format_row_major(output->info.type, output->info.rank));
     const wish *after = &wishes[output->id];
-    if (tn_node_is_product(node))
-      express(wishes, input, FOR_PRODUCT, product_input_format(schedule, node));
-    else if (node->op->kind == TN_OP_RESHAPES)
+    for (int i = 0; i < tn_node_own_inputs(node); i++)
+      if (tn_node_sums_channels_of(node, i))
+        express(wishes, tn_node_input(node, i), FOR_PRODUCT,
+                product_input_format(schedule, node, i));
+    if (node->op->kind == TN_OP_RESHAPES)
       express(wishes, input, FOR_VIEW, tn_format_row_major(after->format.type, input->info.rank));
     else if (node->op->kind == TN_OP_TRANSPOSES && after->strength)
       express(wishes, input, FOR_VIEW, transposed(after->format, node, true));
@@ -122,23 +124,24 @@ static bool serves(const tn_schedule *schedule, const tn_value *value, const tn_
          tn_schedule_has_rows(schedule, value, wanted->order);
 }
 
-static tn_status serve_product(tn_schedule *schedule, tn_node *node, wish *wishes) {
-  tn_value *input = tn_node_input(node, 0), **copy = &wishes[input->id].converted;
-  tn_format wanted = product_input_format(schedule, node);
+static tn_status serve_product(tn_schedule *schedule, tn_node *node, int index, wish *wishes) {
+  tn_value *input = tn_node_input(node, index), **copy = &wishes[input->id].converted;
+  tn_format wanted = product_input_format(schedule, node, index);
   if (serves(schedule, input, &wanted)) return NULL;
   if (!*copy || !serves(schedule, *copy, &wanted)) {
     TN_TRY(tn_schedule_add_copy(schedule, node, input, copy));
     schedule->slots.items[(*copy)->id].format = wanted;
     TN_TRY(TN_PUSH(schedule->steps, (*copy)->producer));
   }
-  tn_use_set(&node->inputs[0], *copy);
+  tn_use_set(&node->inputs[index], *copy);
   return NULL;
 }
 
 static tn_status grant_wishes(tn_schedule *schedule, wish *wishes) {
   TN_EACH_NODE(node, schedule->graph) {
     if (!is_computed(schedule, node) || try_view(schedule, node)) continue;
-    if (tn_node_is_product(node)) TN_TRY(serve_product(schedule, node, wishes));
+    for (int i = 0; i < tn_node_own_inputs(node); i++)
+      if (tn_node_sums_channels_of(node, i)) TN_TRY(serve_product(schedule, node, i, wishes));
     size_t id = tn_node_output(node)->id;
     tn_format natural = natural_format(schedule, node), *format = &schedule->slots.items[id].format;
     *format = wishes[id].strength ? wishes[id].format : natural;

@@ -115,14 +115,14 @@ static void trace_sources(const tn_graph *graph, trace *traces) {
 }
 
 static void trace_reader(const tn_node *node, int input, const trace *after, trace *t) {
-  t->is_image |= !t->follows_product && (after->is_image || (node->op == &tn_op_conv && !input));
+  t->is_image |= !t->follows_product && (after->is_image || (node->op->convolves && !input));
   if (node->op->kind == TN_OP_RESHAPES || node->op->kind == TN_OP_TRANSPOSES) {
     t->feeds_product |= after->feeds_product;
     t->feeds_other |= after->feeds_other;
     t->is_summed |= after->is_summed;
     return;
   }
-  t->feeds_product |= tn_node_is_product(node) && !input;
+  t->feeds_product |= tn_node_sums_channels_of(node, input);
   t->feeds_other |= !tn_node_is_product(node);
   t->is_summed |= !input && TN_OP_IS(node->op, &tn_op_reduce_sum, &tn_op_reduce_mean);
 }

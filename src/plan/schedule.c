@@ -15,7 +15,7 @@ bool tn_node_reads(const tn_node *node, int index) {
 
 int tn_node_channel_axis(const tn_node *node, const tn_info *tensor) {
   if (!tn_is_real(tensor->type)) return -1;
-  if (node->op == &tn_op_conv) return 1;
+  if (node->op->convolves) return 1;
   bool of_matrices = node->op == &tn_op_matmul && tn_node_input(node, 0)->info.rank > 1 &&
                      tn_node_input(node, 1)->info.rank > 1;
   return of_matrices ? tensor->rank - 1 : -1;
@@ -101,6 +101,7 @@ static tn_status fill(tn_schedule *schedule, const tn_graph *source, const tn_ex
   TN_TRY(tn_graph_copy(source, part, &schedule->graph));
   tn_graph *graph = schedule->graph;
   TN_TRY(tn_graph_infer(graph));
+  if (schedule->policy.merges_layers) TN_TRY(tn_graph_merge_layers(graph));
   TN_TRY(tn_graph_fuse(graph));
   for (size_t i = 0; i < graph->values.count; i++)
     TN_TRY(add_slot(schedule, graph->values.items[i]));

@@ -8,6 +8,7 @@
 typedef struct {
   tn_type float32_as, float16_as;  // How those are stored. bfloat16 is stored as float32.
   bool aligns_rows;
+  bool merges_layers;  // It has tactics for what tn_graph_merge_layers makes.
 } tn_policy;
 
 typedef enum {
@@ -66,6 +67,12 @@ int tn_node_channel_axis(const tn_node *node, const tn_info *tensor);
 
 static inline bool tn_node_is_product(const tn_node *node) {
   return tn_node_channel_axis(node, &tn_node_output(node)->info) >= 0;
+}
+
+// Whether the node is a product that wants this input in its own format.
+static inline bool tn_node_sums_channels_of(const tn_node *node, int index) {
+  return tn_node_is_product(node) && tn_node_input(node, index) &&
+         node->op->channel_inputs >> index & 1;
 }
 
 // For range.c: sets `is_wide` in the slots.

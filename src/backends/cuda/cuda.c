@@ -11,9 +11,8 @@
 
 enum { OLDEST_ARCH = 50 };
 
-static const tn_tactic *const tactics[] = {&tn_cuda_wgmma.base,       &tn_cuda_mma.base,
-                                           &tn_cuda_fma.base,         &tn_cuda_window.base,
-                                           &tn_cuda_elementwise.base, &tn_cuda_general.base};
+#define ROW(id) &tn_cuda_##id.base,
+static const tn_tactic *const tactics[] = {TN_CUDA_TACTICS(ROW)};
 
 // From a table, not from the device, so that kernels compiled for a target are those that it wants.
 static int block_shared_kib(int arch) {
@@ -25,7 +24,8 @@ static int block_shared_kib(int arch) {
 static tn_policy policy(tn_precision precision) {
   return (tn_policy){.float32_as = precision == TN_PRECISION_FP16 ? TN_FLOAT16 : TN_FLOAT32,
                      .float16_as = TN_FLOAT16,
-                     .aligns_rows = true};
+                     .aligns_rows = true,
+                     .merges_layers = true};
 }
 
 static void destroy(tn_backend *backend) {

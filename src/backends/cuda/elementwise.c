@@ -34,7 +34,8 @@ static tn_status configure(const tn_job *job, tn_launches *launches) {
   int64_t pieces = tn_ceil_div(epilogue.columns, lanes(&job->site));
   tn_launch *launch = tn_launches_add(launches, "elementwise",
                                       tn_small_grid(pieces * epilogue.rows), TN_SMALL_BLOCK);
-  launch->params.elementwise = (tn_elementwise_params){tn_divisor_of(pieces), epilogue};
+  tn_elementwise_params params = {tn_divisor_of(pieces), epilogue};
+  TN_LAUNCH_WITH(launch, params);
   return NULL;
 }
 

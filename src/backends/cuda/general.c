@@ -106,14 +106,14 @@ static tn_status configure(const tn_job *job, tn_launches *launches) {
   tn_launch *launch = tn_launches_add(launches, "general", tn_strided_grid(count), TN_SMALL_BLOCK);
   launch->prefers_cache = true;
   size_t rank = (size_t)kernel_rank(job->site.node);
-  char *at = put((char *)launch->params.words, &count, sizeof count);
+  char *at = put(launch->params, &count, sizeof count);
   at = put(at, work.dims, rank * sizeof(int64_t));
   at = put(at, &call->args.reporter, sizeof(tn_reporter));
   put(at, call->params, call->op->params_size);
   at = put_view(at + 8 * (param_words(call->op) + 1), &call->args.out, rank);
   for (int i = 0; i < call->args.input_count; i++) at = put_view(at, &call->args.in[i], rank);
   for (int i = 0; i < call->operand_count; i++) at = put_view(at, &call->operands[i], rank);
-  assert(at <= (char *)launch->params.words + sizeof launch->params.words);
+  assert(at <= launch->params + sizeof launch->params);
   return NULL;
 }
 

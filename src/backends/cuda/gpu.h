@@ -23,14 +23,7 @@ typedef struct {
   const char *entry;
   uint32_t blocks, splits, threads, shared_bytes;  // The grid is `blocks` by `splits`, or by 1.
   bool prefers_cache;                              // To shared memory.
-  union {
-    int64_t words[512];
-    tn_copy_params copy;
-    tn_elementwise_params elementwise;
-    tn_window_params window;
-    tn_tiled_params tiled;
-    tn_hopper_params hopper;
-  } params;
+  _Alignas(64) char params[4096];
 } tn_launch;
 
 typedef struct {
@@ -46,6 +39,8 @@ static inline int64_t tn_strided_grid(int64_t items) {
 
 // A zeroed launch at the end of the list.
 tn_launch *tn_launches_add(tn_launches *launches, const char *entry, int64_t blocks, int threads);
+// Gives it the struct that its kernel takes.
+#define TN_LAUNCH_WITH(launch, arguments) memcpy((launch)->params, &(arguments), sizeof(arguments))
 
 typedef struct {
   tn_tactic base;
@@ -55,8 +50,17 @@ typedef struct {
   tn_status (*configure)(const tn_job *job, tn_launches *launches);
 } tn_cuda_tactic;
 
-extern const tn_cuda_tactic tn_cuda_wgmma, tn_cuda_mma, tn_cuda_fma, tn_cuda_window,
-    tn_cuda_elementwise, tn_cuda_general;
+// The last fits every step.
+#define TN_CUDA_TACTICS(X) \
+  X(wgmma)                 \
+  X(mma)                   \
+  X(fma)                   \
+  X(window)                \
+  X(elementwise)           \
+  X(general)
+
+#define TN_DECLARE_TACTIC(id) extern const tn_cuda_tactic tn_cuda_##id;
+TN_CUDA_TACTICS(TN_DECLARE_TACTIC)
 
 // The members of tn_device_ops, by the file that defines them.
 

@@ -72,13 +72,13 @@ tn_status tn_gpu_copy_view(void *kernel, const tn_view *to, const tn_view *from,
   launches.count = 0;
   tn_launch *launch =
       tn_launches_add(&launches, "copy_view", tn_strided_grid(count), TN_SMALL_BLOCK);
-  tn_copy_params *p = &launch->params.copy;
-  *p = (tn_copy_params){to->data, from->data, count, to->rank, size};
+  tn_copy_params p = {to->data, from->data, count, to->rank, size};
   for (int axis = 0; axis < to->rank; axis++) {
-    p->dims[axis] = to->dims[axis];
-    p->to_strides[axis] = to->strides[axis] * size;
-    p->from_strides[axis] = from->strides[axis] * size;
+    p.dims[axis] = to->dims[axis];
+    p.to_strides[axis] = to->strides[axis] * size;
+    p.from_strides[axis] = from->strides[axis] * size;
   }
+  TN_LAUNCH_WITH(launch, p);
   void *argument;
   tn_cu_kernel_node node;
   TN_TRY(describe(kernel, launch, &argument, &node));

@@ -183,7 +183,7 @@ static tn_status configure(const tn_job *job, tn_launches *launches) {
     tn_launches_add(launches, "reduce",
                     tn_small_grid(p.product.pixels * params.padded_outputs / TN_OCTET),
                     TN_SMALL_BLOCK);
-  for (int i = 0; i < launches->count; i++) launches->items[i].params.tiled = params;
+  for (int i = 0; i < launches->count; i++) TN_LAUNCH_WITH(&launches->items[i], params);
   return NULL;
 }
 

@@ -262,7 +262,7 @@ static tn_status configure(const tn_job *job, tn_launches *launches) {
   tn_launch *launch =
       tn_launches_add(launches, "hopper", grid_size(&p, options), threads_of(p.shape));
   launch->shared_bytes = (uint32_t)launch_shared_bytes(&p, options);
-  launch->params.hopper = (tn_hopper_params){
+  tn_hopper_params params = {
       .weights = (const char *)job->packed + tn_packing_bias_bytes(p.packing),
       .bias = job->packed,
       .padded_outputs = (int)p.packing.padded_outputs,
@@ -280,7 +280,9 @@ static tn_status configure(const tn_job *job, tn_launches *launches) {
       .reverse = job->position % 2 == 1,
       .tile_rows = options[TILE_ROWS],
       .epilogue = tn_epilogue_of_call(&job->call, p.product.order)};
-  return map_tensors(&job->call, &p, &launch->params.hopper);
+  TN_TRY(map_tensors(&job->call, &p, &params));
+  TN_LAUNCH_WITH(launch, params);
+  return NULL;
 }
 
 const tn_cuda_tactic tn_cuda_wgmma = {

@@ -107,16 +107,17 @@ static tn_status configure(const tn_job *job, tn_launches *launches) {
   int64_t count = pieces * epilogue.rows;
   tn_launch *launch = tn_launches_add(launches, "window",
                                       w.is_global ? count : tn_small_grid(count), TN_SMALL_BLOCK);
-  launch->params.window = (tn_window_params){.x = image->data,
-                                             .weights = job->packed,
-                                             .pitch = (uint32_t)tn_view_row_pitch(image, 1),
-                                             .octets = tn_divisor_of(pieces),
-                                             .rows = tn_axis_of(&y),
-                                             .columns = tn_axis_of(&x),
-                                             .pad_bottom = (int)y.pad_after,
-                                             .pad_right = (int)x.pad_after,
-                                             .block_octets = wide,
-                                             .epilogue = epilogue};
+  tn_window_params params = {.x = image->data,
+                             .weights = job->packed,
+                             .pitch = (uint32_t)tn_view_row_pitch(image, 1),
+                             .octets = tn_divisor_of(pieces),
+                             .rows = tn_axis_of(&y),
+                             .columns = tn_axis_of(&x),
+                             .pad_bottom = (int)y.pad_after,
+                             .pad_right = (int)x.pad_after,
+                             .block_octets = wide,
+                             .epilogue = epilogue};
+  TN_LAUNCH_WITH(launch, params);
   return NULL;
 }
 

@@ -46,6 +46,8 @@ const tn_op tn_op_conv = {
     .types = TN_FLOATS,
     .attributes = TN_WINDOW_ATTRIBUTES " group:i",
     .takes_program = true,
+    .convolves = true,
+    .channel_inputs = 1,
     .infer = conv_infer,
     TN_PARAMS(tn_window),
     TN_PORTABLE(tn_conv_kernel, "image/conv.kernel.h"),

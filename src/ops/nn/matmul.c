@@ -33,6 +33,7 @@ const tn_op tn_op_matmul = {
     .max_inputs = 2,
     .types = TN_NUMBERS,
     .takes_program = true,
+    .channel_inputs = 1,
     .infer = matmul_infer,
     TN_PORTABLE(tn_matmul_kernel, "nn/matmul.kernel.h"),
 };

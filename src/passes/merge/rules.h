@@ -1,0 +1,5 @@
+// The rules of tn_graph_merge_layers. Each has a file here, and looks at the last node of its
+// pattern.
+#pragma once
+
+#include "ops/emit.h"

@@ -1,0 +1,18 @@
+"""Layers of awkward sizes that, between them, reach every variant of every tactic.
+
+Each family has its CASES, and names in EVERY_VARIANT a few that propose all of its variants.
+"""
+
+from importlib import import_module
+from pkgutil import iter_modules
+
+from nets import Cases
+
+CASES = Cases()
+EVERY_VARIANT = []
+for module in iter_modules(__path__):
+    if module.name != "layers":
+        family = import_module(f"{__name__}.{module.name}")
+        assert not CASES.keys() & family.CASES.keys()
+        CASES.update(family.CASES)
+        EVERY_VARIANT += family.EVERY_VARIANT
