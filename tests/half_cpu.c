@@ -12,6 +12,7 @@
 #include "runtime/engine.h"
 
 static const char *sabotage;
+static tn_policy gpu_policy;
 
 static void must(tn_status status) {
   if (!status) return;
@@ -38,12 +39,19 @@ static tn_status launch(const tn_job *job, void *stream) {
   return NULL;
 }
 
+static tn_policy policy(const tn_backend *backend, tn_precision precision) {
+  (void)backend;
+  (void)precision;
+  return gpu_policy;
+}
+
 // Gives the engine the formats of sm_90, and the portable kernels, which take any.
 static void disguise(tn_engine *engine) {
   tn_backend *cpu = engine->device->backend, *gpu;
   must(tn_cuda_open_target("sm_90", &gpu));
   tn_flow_destroy(engine->flow);
-  cpu->policy = gpu->policy;
+  gpu_policy = gpu->policy(gpu, TN_PRECISION_FP16);
+  cpu->policy = policy;
   cpu->launch = launch;
   cpu->tactics += cpu->tactic_count - 1;
   cpu->tactic_count = 1;

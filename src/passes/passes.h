@@ -19,9 +19,16 @@ tn_status tn_graph_infer(tn_graph *graph);
 // its nodes are of several opsets, and some are Tenon's own.
 tn_status tn_graph_lower(tn_graph *graph, tn_pool *pool);
 
+// What decides whether a back end's tactic would fit a merged layer.
+typedef struct {
+  tn_type float32_as;     // How float32 is stored between layers.
+  bool has_tensor_cores;  // For float16.
+  int shared_bytes;       // The most on-chip memory that one block of threads may have.
+} tn_abilities;
+
 // Puts one internal operator in the place of several layers, so that what lies between them need
 // not go through memory. It comes before fusing, and is for a back end that has their tactics.
-tn_status tn_graph_merge_layers(tn_graph *graph);
+tn_status tn_graph_merge_layers(tn_graph *graph, tn_abilities abilities);
 
 // Turns elementwise nodes into programs, joins those, and attaches them to the nodes before them.
 // Every fusion holds for all input shapes.

@@ -64,7 +64,7 @@ struct tn_backend {
   // The last must fit every step and every shape.
   const tn_tactic *const *tactics;
   size_t tactic_count;
-  tn_policy (*policy)(tn_precision precision);
+  tn_policy (*policy)(const tn_backend *backend, tn_precision precision);
   // Queues one job. On the CPU, runs it.
   tn_status (*launch)(const tn_job *job, void *stream);
   void (*destroy)(tn_backend *backend);

@@ -35,7 +35,7 @@ static tn_status write_menu(tn_executable *executable, size_t step) {
 }
 
 static tn_status fill(tn_executable *executable, const tn_graph *graph, const tn_excerpt *part) {
-  tn_policy policy = executable->backend->policy(executable->depot->precision);
+  tn_policy policy = executable->backend->policy(executable->backend, executable->depot->precision);
   TN_TRY(tn_schedule_create(graph, part, policy, &executable->schedule));
   size_t steps = executable->schedule->steps.count;
   TN_TRY(TN_REGION_ALLOC(&executable->region, executable->menus, steps));

@@ -101,7 +101,9 @@ static tn_status fill(tn_schedule *schedule, const tn_graph *source, const tn_ex
   TN_TRY(tn_graph_copy(source, part, &schedule->graph));
   tn_graph *graph = schedule->graph;
   TN_TRY(tn_graph_infer(graph));
-  if (schedule->policy.merges_layers) TN_TRY(tn_graph_merge_layers(graph));
+  const tn_policy *policy = &schedule->policy;
+  tn_abilities abilities = {policy->float32_as, policy->has_tensor_cores, policy->shared_bytes};
+  if (policy->merges_layers) TN_TRY(tn_graph_merge_layers(graph, abilities));
   TN_TRY(tn_graph_fuse(graph));
   for (size_t i = 0; i < graph->values.count; i++)
     TN_TRY(add_slot(schedule, graph->values.items[i]));

@@ -35,7 +35,8 @@ typedef struct {
   const tn_tactic *tactics[2 * TN_COUNT(isas) + 1];
 } cpu_backend;
 
-static tn_policy policy(tn_precision precision) {
+static tn_policy policy(const tn_backend *backend, tn_precision precision) {
+  (void)backend;
   (void)precision;
   return (tn_policy){.float32_as = TN_FLOAT32, .float16_as = TN_FLOAT32};
 }

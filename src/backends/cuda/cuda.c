@@ -21,11 +21,14 @@ static int block_shared_kib(int arch) {
   return arch >= 80 ? 99 : arch >= 70 ? 64 : 48;
 }
 
-static tn_policy policy(tn_precision precision) {
+static tn_policy policy(const tn_backend *backend, tn_precision precision) {
+  const tn_gpu *gpu = tn_gpu_of(backend);
   return (tn_policy){.float32_as = precision == TN_PRECISION_FP16 ? TN_FLOAT16 : TN_FLOAT32,
                      .float16_as = TN_FLOAT16,
                      .aligns_rows = true,
-                     .merges_layers = true};
+                     .merges_layers = true,
+                     .has_tensor_cores = gpu->arch >= 75,
+                     .shared_bytes = gpu->block_shared_bytes};
 }
 
 static void destroy(tn_backend *backend) {

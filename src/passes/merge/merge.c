@@ -1,10 +1,9 @@
 #include "ops/infer.h"
 #include "passes/merge/rules.h"
-#include "passes/passes.h"
 
-tn_status tn_graph_merge_layers(tn_graph *graph) {
+tn_status tn_graph_merge_layers(tn_graph *graph, tn_abilities abilities) {
   static const tn_rule rules[] = {
       tn_infer_rule,
   };
-  return tn_rewrite(graph, rules, TN_COUNT(rules), NULL);
+  return tn_rewrite(graph, rules, TN_COUNT(rules), &abilities);
 }

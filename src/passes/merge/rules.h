@@ -3,3 +3,6 @@
 #pragma once
 
 #include "ops/emit.h"
+#include "passes/passes.h"
+
+static inline const tn_abilities *tn_merge_abilities(const tn_rewriter *rw) { return rw->context; }
