@@ -153,6 +153,10 @@ tn_value *tn_emit_cast(tn_rewriter *rw, tn_value *x, tn_type type) {
   return TN_EMIT_WITH(rw, "Cast", TN_ATTRIBUTES(TN_INT("to", type)), x);
 }
 
+tn_value *tn_emit_in_shape(tn_rewriter *rw, tn_value *x, tn_value *shape) {
+  return TN_EMIT_WITH(rw, "Reshape", TN_ATTRIBUTES(TN_INT("allowzero", 1)), x, shape);
+}
+
 tn_value *tn_emit_column(tn_rewriter *rw, tn_value *x, int rank) {
   int64_t shape[TN_MAX_RANK];
   for (int axis = 0; axis < rank; axis++) shape[axis] = axis ? 1 : -1;

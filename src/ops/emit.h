@@ -51,6 +51,8 @@ tn_value *tn_emit_ints(tn_rewriter *rw, const int64_t *values, int count);
 
 // Gives `x` itself if it has that type.
 tn_value *tn_emit_cast(tn_rewriter *rw, tn_value *x, tn_type type);
+// A 0 in `shape` is a size, so that empty tensors pass.
+tn_value *tn_emit_in_shape(tn_rewriter *rw, tn_value *x, tn_value *shape);
 // To [-1,1,...,1] of rank `rank`.
 tn_value *tn_emit_column(tn_rewriter *rw, tn_value *x, int rank);
 // The sizes of the axes of `x` from `first` up to `end`, as a vector.

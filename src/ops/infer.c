@@ -50,9 +50,7 @@ tn_status tn_infer_ints(tn_infer *in, const char *name, int input, tn_ints *out_
   const tn_attribute *attribute = name ? tn_node_attribute(in->node, name) : NULL;
   const tn_info *info = input >= 0 ? tn_infer_input(in, input) : NULL;
   if (!attribute && !info) return NULL;
-  if (!attribute && !tn_type_in(info->type, TN_INDICES))
-    return tn_error(TN_INVALID_FILE, "input %s is %s, but must be int64",
-                    tn_infer_phrase(in, input).text, tn_type_name(info->type));
+  if (!attribute) TN_TRY(tn_infer_check_type_in(in, input, TN_INDICES));
   if (!attribute && tn_info_elements(info, out_ints)) return NULL;
   int64_t count = attribute ? (int64_t)attribute->count : tn_info_count(info);
   if (count < 0)
@@ -112,25 +110,6 @@ tn_status tn_infer_choice(const tn_infer *in, const char *name, const char *cons
   for (int i = 0; choices[i]; i++) tn_phrase_add(&list, "%s%s", i ? ", " : "", choices[i]);
   return tn_error(TN_UNSUPPORTED, "%s '%s' is not supported (these are: %s)", name, value,
                   list.text);
-}
-
-tn_status tn_infer_check_rank(const tn_infer *in, int index, int least, int most) {
-  int rank = tn_infer_input(in, index)->rank;
-  if (rank >= least && rank <= most) return NULL;
-  return tn_error(TN_INVALID_FILE, "input %s has rank %d, but needs %s %d",
-                  tn_infer_phrase(in, index).text, rank,
-                  least == most  ? "rank"
-                  : rank < least ? "at least"
-                                 : "at most",
-                  rank < least ? least : most);
-}
-
-tn_status tn_infer_check_type(const tn_infer *in, int index) {
-  const tn_info *first = tn_infer_input(in, 0), *other = tn_infer_input(in, index);
-  if (!other || other->type == first->type) return NULL;
-  return tn_error(TN_INVALID_FILE, "input %s is %s, but input %s is %s; they must agree",
-                  tn_infer_phrase(in, 0).text, tn_type_name(first->type),
-                  tn_infer_phrase(in, index).text, tn_type_name(other->type));
 }
 
 bool tn_infer_broadcast(tn_infer *in, tn_info *shape, const tn_info *other) {

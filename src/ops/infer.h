@@ -49,9 +49,6 @@ tn_status tn_infer_axis(int64_t axis, int rank, int *out_axis);
 tn_status tn_infer_choice(const tn_infer *in, const char *name, const char *const *choices,
                           int *out_choice);
 
-tn_status tn_infer_check_rank(const tn_infer *in, int index, int least, int most);
-// That the input, if present, has the first input's type.
-tn_status tn_infer_check_type(const tn_infer *in, int index);
 // Widens `shape` to what it and `other` broadcast to. False, and no change, if they cannot.
 bool tn_infer_broadcast(tn_infer *in, tn_info *shape, const tn_info *other);
 
@@ -61,3 +58,20 @@ enum { TN_CARRIED = TN_INDICES | 1 << TN_BOOL };
 bool tn_info_elements(const tn_info *info, tn_ints *out_elements);
 // Records the output's elements.
 tn_status tn_infer_carry(tn_infer *in, const tn_ints *elements);
+
+// ---- Checks of an input ----
+
+tn_status tn_infer_check_rank(const tn_infer *in, int index, int least, int most);
+// That the input, if present, has the first input's type.
+tn_status tn_infer_check_type(const tn_infer *in, int index);
+// That the input, if present, is a tensor of a type in the set.
+tn_status tn_infer_check_type_in(const tn_infer *in, int index, unsigned types);
+// The same, and that it can have exactly one element.
+tn_status tn_infer_check_single(const tn_infer *in, int index, unsigned types);
+// That a tensor may have the type and shape of `wanted`. `role` is its name in the specification.
+tn_status tn_infer_check_operand(const tn_info *given, const char *role, const tn_info *wanted);
+// TN_CHECK_OPERAND(rois, "rois", TN_FLOAT32, count, tn_dim_of(4))
+#define TN_CHECK_OPERAND(given, role, type, ...) \
+  tn_infer_check_operand(given, role, &TN_INFO(type, __VA_ARGS__))
+#define TN_INFO(type, ...) \
+  ((tn_info){type, (int)TN_COUNT(((const tn_dim[]){__VA_ARGS__})), {__VA_ARGS__}})

@@ -11,8 +11,7 @@ static tn_status check_count(int found, int wanted, const char *what) {
 static tn_status if_infer(tn_infer *in) {
   *in->out = TOKEN;
   TN_TRY(check_count(in->node->output_count - 1, 0, "inputs"));
-  return in->node->op == &tn_op_if ? tn_infer_check_control(in, 0, 1 << TN_BOOL, "condition")
-                                   : NULL;
+  return in->node->op == &tn_op_if ? tn_infer_check_single(in, 0, 1 << TN_BOOL) : NULL;
 }
 
 static tn_status end_if_infer(tn_infer *in) {
@@ -32,8 +31,8 @@ static tn_status loop_infer(tn_infer *in) {
   int carried = tn_loop_carried(in->node);
   const tn_info *condition = tn_infer_input(in, 1);
   TN_TRY(check_count(in->node->output_count - 1, 2 + carried, "inputs"));
-  TN_TRY(tn_infer_check_control(in, 0, TN_INDICES, "trip count"));
-  TN_TRY(tn_infer_check_control(in, 1, 1 << TN_BOOL, "condition"));
+  TN_TRY(tn_infer_check_single(in, 0, TN_INDICES));
+  TN_TRY(tn_infer_check_single(in, 1, 1 << TN_BOOL));
   *in->out = TOKEN;
   *tn_infer_output(in, 1) = (tn_info){.type = TN_INT64};
   tn_info *going = tn_infer_output(in, 2);
@@ -99,7 +98,7 @@ static tn_status end_loop_infer(tn_infer *in) {
   int count = (int)tn_max(in->node->output_count, carried);
   tn_dim iterations;
   TN_TRY(check_count(in->node->input_count - 1, first - 1 + count, "outputs"));
-  if (is_loop) TN_TRY(tn_infer_check_control(in, 1, 1 << TN_BOOL, "body's condition"));
+  if (is_loop) TN_TRY(tn_infer_check_single(in, 1, 1 << TN_BOOL));
   TN_TRY(count_iterations(in, opener, &iterations));
   for (int i = 0; i < carried; i++) {
     const tn_info *start = &tn_node_input(opener, (is_loop ? 2 : 0) + i)->info;

@@ -88,15 +88,6 @@ tn_status tn_infer_check_sequence(const tn_infer *in, int index, bool is_sequenc
                   is_sequence ? "sequence" : "tensor");
 }
 
-tn_status tn_infer_check_control(const tn_infer *in, int index, unsigned types, const char *role) {
-  const tn_info *info = tn_infer_input(in, index);
-  if (!info) return NULL;
-  int64_t count = tn_info_count(info);
-  if (!info->is_sequence && tn_type_in(info->type, types) && (count < 0 || count == 1)) return NULL;
-  return tn_error(TN_INVALID_FILE, "its %s is %s, but must be one %s", role, kind_phrase(info).text,
-                  tn_type_in(TN_BOOL, types) ? "bool" : "integer");
-}
-
 tn_status tn_infer_add_axis(tn_info *info, int axis, tn_dim size) {
   if (info->rank == TN_MAX_RANK)
     return tn_error(TN_UNSUPPORTED, "an output has rank %d, but the limit on rank is %d",

@@ -62,7 +62,5 @@ tn_status tn_infer_either(tn_infer *in, tn_info *info, const tn_info *other);
 tn_info tn_infer_afresh(tn_infer *in, const tn_info *info);
 // That an input is present, and is a sequence or else a tensor.
 tn_status tn_infer_check_sequence(const tn_infer *in, int index, bool is_sequence);
-// That an input, if present, is one element of a type from the set.
-tn_status tn_infer_check_control(const tn_infer *in, int index, unsigned types, const char *role);
 tn_status tn_infer_add_axis(tn_info *info, int axis, tn_dim size);
 void tn_infer_drop_axis(tn_info *info, int axis);

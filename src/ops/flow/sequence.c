@@ -24,7 +24,7 @@ static tn_status construct_infer(tn_infer *in) {
 
 static tn_status check_place(const tn_infer *in, int position) {
   TN_TRY(tn_infer_check_sequence(in, 0, true));
-  return tn_infer_check_control(in, position, TN_INDICES, "position");
+  return tn_infer_check_single(in, position, TN_INDICES);
 }
 
 static tn_status insert_infer(tn_infer *in) {

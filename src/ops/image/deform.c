@@ -10,7 +10,7 @@ static tn_status check_field(const tn_infer *in, int index, const char *role, tn
   tn_info wanted = *in->out;
   wanted.dims[1] = channels;
   const tn_info *field = tn_infer_input(in, index);
-  return field ? tn_check_operand(field, role, &wanted) : NULL;
+  return field ? tn_infer_check_operand(field, role, &wanted) : NULL;
 }
 
 static tn_status deformed_patches_infer(tn_infer *in) {

@@ -29,7 +29,7 @@ static tn_status grid_sample_infer(tn_infer *in) {
   wanted.dims[0] = in->out->dims[0];
   wanted.dims[rank - 1] = tn_dim_of(rank - 2);
   for (int axis = 2; axis < rank; axis++) in->out->dims[axis] = grid->dims[axis - 1];
-  return tn_check_operand(grid, "grid", &wanted);
+  return tn_infer_check_operand(grid, "grid", &wanted);
 }
 
 const tn_op tn_op_grid_sample = {

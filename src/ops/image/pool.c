@@ -91,8 +91,7 @@ static tn_status global_pool_expand(tn_rewriter *rw, const tn_node *node, tn_val
   tn_value *planes = TN_EMIT_WITH(rw, "Flatten", TN_ATTRIBUTES(TN_INT("axis", 2)), x);
   tn_value *image = TN_EMIT(rw, "Unsqueeze", planes, TN_EMIT_INTS(rw, 0));
   tn_value *shape = TN_EMIT_CONCAT(rw, 0, tn_emit_sizes(rw, x, 0, 2), tn_emit_ints(rw, ones, axes));
-  results[0] = TN_EMIT_WITH(rw, "Reshape", TN_ATTRIBUTES(TN_INT("allowzero", 1)),
-                            tn_emit_like(rw, node, NULL, &image, 1), shape);
+  results[0] = tn_emit_in_shape(rw, tn_emit_like(rw, node, NULL, &image, 1), shape);
   return NULL;
 }
 

@@ -1,7 +1,7 @@
 // Resize, and Upsample, which is its older form.
 #include "ops/emit.h"
 #include "ops/image/resize_filter.kernel.h"
-#include "ops/image/shapes.h"
+#include "ops/infer.h"
 
 enum { ROI = 1, SCALES, SIZES };
 enum { STRETCH, NOT_LARGER, NOT_SMALLER };

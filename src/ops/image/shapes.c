@@ -1,15 +1,5 @@
 #include "ops/image/shapes.h"
 
-tn_status tn_check_operand(const tn_info *given, const char *role, const tn_info *wanted) {
-  bool fits = given->type == wanted->type && given->rank == wanted->rank;
-  for (int axis = 0; fits && axis < given->rank; axis++)
-    fits = !tn_dim_differ(given->dims[axis], wanted->dims[axis]);
-  if (fits) return NULL;
-  return tn_error(TN_INVALID_FILE, "%s must be %s %s, not %s %s", role, tn_type_name(wanted->type),
-                  tn_info_phrase(wanted).text, tn_type_name(given->type),
-                  tn_info_phrase(given).text);
-}
-
 tn_status tn_check_image(const tn_infer *in) {
   int axes = tn_infer_input(in, 0)->rank - 2;
   if (axes > TN_IMAGE_RANK - 2)

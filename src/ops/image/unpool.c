@@ -1,7 +1,6 @@
 // MaxUnpool, which scatters into zeros. Its indices count the elements of its output, as those of
 // the MaxPool that it undoes count the elements of its input.
 #include "ops/emit.h"
-#include "ops/image/shapes.h"
 #include "ops/image/window.h"
 
 static tn_status max_unpool_infer(tn_infer *in) {
@@ -9,7 +8,7 @@ static tn_status max_unpool_infer(tn_infer *in) {
   tn_info indices = *in->out;
   indices.type = TN_INT64;
   TN_TRY(tn_window_read(in, NULL, &unused));
-  TN_TRY(tn_check_operand(tn_infer_input(in, 1), "the indices", &indices));
+  TN_TRY(tn_infer_check_operand(tn_infer_input(in, 1), "the indices", &indices));
   const tn_info *shape = tn_infer_input(in, 2);
   return shape ? TN_CHECK_OPERAND(shape, "output_shape", TN_INT64, tn_dim_of(indices.rank)) : NULL;
 }
@@ -37,7 +36,7 @@ static tn_status max_unpool_expand(tn_rewriter *rw, const tn_node *node, tn_valu
   tn_value *indices = emit_row(rw, tn_node_input(node, 1));
   tn_value *filled = TN_EMIT_WITH(rw, "ScatterElements", TN_ATTRIBUTES(TN_INT("axis", 1)), zeros,
                                   indices, emit_row(rw, x));
-  results[0] = TN_EMIT_WITH(rw, "Reshape", TN_ATTRIBUTES(TN_INT("allowzero", 1)), filled, shape);
+  results[0] = tn_emit_in_shape(rw, filled, shape);
   return NULL;
 }
 

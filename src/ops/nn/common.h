@@ -11,11 +11,6 @@ static inline tn_value *tn_emit_wide(tn_rewriter *rw, tn_value *x) {
   return tn_emit_cast(rw, x, tn_wide_type(x->info.type));
 }
 
-// A 0 in `shape` is a size, so that empty tensors pass.
-static inline tn_value *tn_emit_in_shape(tn_rewriter *rw, tn_value *x, tn_value *shape) {
-  return TN_EMIT_WITH(rw, "Reshape", TN_ATTRIBUTES(TN_INT("allowzero", 1)), x, shape);
-}
-
 // That an input, if present, broadcasts to `shape` without widening it.
 tn_status tn_infer_check_fits(const tn_infer *in, int index, const tn_info *shape);
 // That an input, if present, is a vector with an entry for each `unit` of the first input.

@@ -19,9 +19,7 @@ static tn_status check_tables(const tn_infer *in, tn_dim pairs) {
     if (!positions) TN_TRY(tn_infer_check_fits(in, i, &tokens));
   }
   if (!positions) return NULL;
-  if (positions->type != TN_INT64)
-    return tn_error(TN_INVALID_FILE, "positions %s are %s, but must be int64",
-                    tn_infer_phrase(in, POSITIONS).text, tn_type_name(positions->type));
+  TN_TRY(tn_infer_check_type_in(in, POSITIONS, 1 << TN_INT64));
   TN_TRY(tn_infer_check_rank(in, POSITIONS, rank, rank));
   return tn_infer_check_fits(in, POSITIONS, &tokens);
 }

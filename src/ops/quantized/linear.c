@@ -61,8 +61,8 @@ static tn_status quantize_infer(tn_infer *in) {
   if (!tn_type_in(*type, QUANTIZED))
     return tn_error(TN_INVALID_FILE, "it would give %s, but must give 8- or 16-bit integers",
                     tn_type_name(*type));
-  TN_TRY(tn_check_input_type(in, SCALE, TN_FLOATS | 1 << TN_INT32, "real or int32"));
-  TN_TRY(tn_check_input_type(in, ZERO_POINT, 1u << *type, tn_type_name(*type)));
+  TN_TRY(tn_infer_check_type_in(in, SCALE, TN_FLOATS | 1 << TN_INT32));
+  TN_TRY(tn_infer_check_type_in(in, ZERO_POINT, 1u << *type));
   return check_parameters(in);
 }
 
@@ -101,7 +101,7 @@ const tn_op tn_op_quantize_linear = {
 
 static tn_status dequantize_infer(tn_infer *in) {
   tn_type *type = &in->out->type;
-  TN_TRY(tn_check_input_type(in, SCALE, TN_FLOATS, "real"));
+  TN_TRY(tn_infer_check_type_in(in, SCALE, TN_FLOATS));
   TN_TRY(tn_check_zero_point(in, ZERO_POINT, X));
   TN_TRY(tn_node_type(in->node, "output_dtype", tn_infer_input(in, SCALE)->type, type));
   if (!tn_is_real(*type) || *type == TN_FLOAT64)

@@ -1,15 +1,7 @@
 #include "ops/quantized/parameters.h"
 
-tn_status tn_check_input_type(const tn_infer *in, int index, unsigned types, const char *wanted) {
-  const tn_info *input = tn_infer_input(in, index);
-  if (!input || tn_type_in(input->type, types)) return NULL;
-  return tn_error(TN_INVALID_FILE, "input %s is %s, but must be %s",
-                  tn_infer_phrase(in, index).text, tn_type_name(input->type), wanted);
-}
-
 tn_status tn_check_zero_point(const tn_infer *in, int index, int tensor) {
-  tn_type type = tn_infer_input(in, tensor)->type;
-  return tn_check_input_type(in, index, 1u << type, tn_type_name(type));
+  return tn_infer_check_type_in(in, index, 1u << tn_infer_input(in, tensor)->type);
 }
 
 tn_status tn_check_parameter(const tn_infer *in, int index, int tensor, int axis) {

@@ -7,8 +7,6 @@ enum { TN_BYTES = 1 << TN_INT8 | 1 << TN_UINT8 };
 // In place of an axis along which a parameter may vary.
 enum { TN_PER_TENSOR = -1 };
 
-// That the input, if present, has a type in the set. `wanted` describes the set.
-tn_status tn_check_input_type(const tn_infer *in, int index, unsigned types, const char *wanted);
 // That the zero point, if present, has the type of input `tensor`.
 tn_status tn_check_zero_point(const tn_infer *in, int index, int tensor);
 // That the parameter, if present, is one number, or one for each position on an axis of `tensor`.

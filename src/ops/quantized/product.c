@@ -55,11 +55,11 @@ static tn_status check_parameter(const tn_infer *in, int index, int side) {
 
 static tn_status check_factor(const tn_infer *in, int side) {
   factor f = factor_of(in->node, side);
-  TN_TRY(tn_check_input_type(in, f.tensor, TN_BYTES, "int8 or uint8"));
+  TN_TRY(tn_infer_check_type_in(in, f.tensor, TN_BYTES));
   TN_TRY(tn_check_zero_point(in, f.zero_point, f.tensor));
   TN_TRY(check_parameter(in, f.zero_point, side));
   if (f.scale == NO_SCALE) return NULL;
-  TN_TRY(tn_check_input_type(in, f.scale, TN_FLOATS, "real"));
+  TN_TRY(tn_infer_check_type_in(in, f.scale, TN_FLOATS));
   if (rank_of(in->node, !side) < 2 && tn_info_count(tn_infer_input(in, f.scale)) != 1)
     return tn_error(TN_UNSUPPORTED, "in a product with a vector, scale %s must be one number",
                     tn_infer_phrase(in, f.scale).text);
@@ -69,9 +69,9 @@ static tn_status check_factor(const tn_infer *in, int side) {
 static tn_status product_infer(tn_infer *in) {
   for (int side = 0; side < 2; side++) TN_TRY(check_factor(in, side));
   if (!is_scaled(in->node)) return NULL;
-  TN_TRY(tn_check_input_type(in, Y_SCALE, TN_FLOATS, "real"));
-  TN_TRY(tn_check_input_type(in, Y_ZERO_POINT, TN_BYTES, "int8 or uint8"));
-  TN_TRY(tn_check_input_type(in, BIAS, 1 << TN_INT32, "int32"));
+  TN_TRY(tn_infer_check_type_in(in, Y_SCALE, TN_FLOATS));
+  TN_TRY(tn_infer_check_type_in(in, Y_ZERO_POINT, TN_BYTES));
+  TN_TRY(tn_infer_check_type_in(in, BIAS, 1 << TN_INT32));
   TN_TRY(tn_check_parameter(in, Y_SCALE, 0, TN_PER_TENSOR));
   return tn_check_parameter(in, Y_ZERO_POINT, 0, TN_PER_TENSOR);
 }

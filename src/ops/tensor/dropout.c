@@ -12,8 +12,8 @@ static bool is_zero(const tn_info *scalar) {
 static tn_status dropout_infer(tn_infer *in) {
   const tn_info *ratio = tn_infer_input(in, RATIO), *training = tn_infer_input(in, TRAINING);
   if (!training) return NULL;
-  TN_TRY(tn_infer_check_single(in, RATIO));
-  TN_TRY(tn_infer_check_single(in, TRAINING));
+  TN_TRY(tn_infer_check_single(in, RATIO, TN_ANY_TYPE));
+  TN_TRY(tn_infer_check_single(in, TRAINING, TN_ANY_TYPE));
   bool is_known = training->constant && (!ratio || ratio->constant);
   if (!is_known || is_zero(training) || is_zero(ratio)) return NULL;
   return tn_error(TN_UNSUPPORTED, "training mode is not supported; export the model in eval mode");

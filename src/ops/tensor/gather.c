@@ -13,7 +13,7 @@ static tn_status gather_infer(tn_infer *in) {
   tn_axis_params *p = in->params;
   TN_TRY(tn_infer_axis(tn_node_int(in->node, "axis", 0), data->rank, &p->axis));
   TN_TRY(tn_infer_check_rank(in, 1, 0, TN_MAX_RANK + 1 - data->rank));
-  TN_TRY(tn_infer_check_indices(in, 1));
+  TN_TRY(tn_infer_check_type_in(in, 1, TN_INDICES));
   in->out->rank = p->axis;
   append_axes(in->out, indices, 0, indices->rank);
   append_axes(in->out, data, p->axis + 1, data->rank);
@@ -30,7 +30,7 @@ tn_status tn_infer_picked_elements(const tn_infer *in, int *out_axis) {
       return tn_error(TN_INVALID_FILE, "indices %s are longer than input %s on axis %d",
                       tn_infer_phrase(in, 1).text, tn_infer_phrase(in, 0).text, axis);
   }
-  return tn_infer_check_indices(in, 1);
+  return tn_infer_check_type_in(in, 1, TN_INDICES);
 }
 
 static tn_status gather_elements_infer(tn_infer *in) {
@@ -43,7 +43,7 @@ static tn_status gather_elements_infer(tn_infer *in) {
 tn_status tn_infer_picked_slices(const tn_infer *in, int batch_axes, tn_info *out_slices) {
   const tn_info *data = tn_infer_input(in, 0), *indices = tn_infer_input(in, 1);
   *out_slices = (tn_info){.type = data->type};
-  TN_TRY(tn_infer_check_indices(in, 1));
+  TN_TRY(tn_infer_check_type_in(in, 1, TN_INDICES));
   TN_TRY(tn_infer_check_rank(in, 1, batch_axes + 1, TN_MAX_RANK));
   tn_dim length = indices->dims[indices->rank - 1];
   if (!tn_dim_known(length))

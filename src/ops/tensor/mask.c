@@ -7,8 +7,7 @@ static tn_status trilu_infer(tn_infer *in) {
   tn_trilu_params *p = in->params;
   p->is_upper = tn_node_int(in->node, "upper", 1);
   TN_TRY(tn_infer_check_rank(in, 0, 2, TN_MAX_RANK));
-  if (tn_infer_input(in, 1)) TN_TRY(tn_infer_check_indices(in, 1));
-  return tn_infer_check_single(in, 1);
+  return tn_infer_check_single(in, 1, TN_INDICES);
 }
 
 const tn_op tn_op_trilu = {
@@ -64,7 +63,7 @@ static tn_status one_hot_infer(tn_infer *in) {
   p->counts_from_end = in->node->opset >= 11;
   TN_TRY(tn_infer_check_rank(in, 0, 0, TN_MAX_RANK - 1));
   TN_TRY(tn_infer_axis(tn_node_int(in->node, "axis", -1), indices->rank + 1, &p->axis));
-  TN_TRY(tn_infer_check_single(in, 1));
+  TN_TRY(tn_infer_check_single(in, 1, TN_ANY_TYPE));
   if (values->rank != 1 || tn_dim_differ(values->dims[0], tn_dim_of(2)))
     return tn_error(TN_INVALID_FILE, "values %s must have the shape [2]",
                     tn_infer_phrase(in, 2).text);

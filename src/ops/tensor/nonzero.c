@@ -39,10 +39,8 @@ const tn_op tn_op_non_zero = {
 };
 
 static tn_status compress_infer(tn_infer *in) {
-  tn_type type = tn_infer_input(in, 1)->type;
-  if (type == TN_BOOL) return tn_infer_check_rank(in, 1, 1, 1);
-  return tn_error(TN_INVALID_FILE, "condition %s is %s, but must be bool",
-                  tn_infer_phrase(in, 1).text, tn_type_name(type));
+  TN_TRY(tn_infer_check_type_in(in, 1, 1 << TN_BOOL));
+  return tn_infer_check_rank(in, 1, 1, 1);
 }
 
 // Only the condition has to go to the host.

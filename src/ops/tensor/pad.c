@@ -41,7 +41,7 @@ static tn_status pad_infer(tn_infer *in) {
   p->fill = tn_node_float(in->node, "value", 0);
   TN_TRY(tn_infer_choice(in, "mode", modes, &p->mode));
   TN_TRY(tn_infer_check_type(in, 2));
-  if (p->mode == TN_PAD_CONSTANT) TN_TRY(tn_infer_check_single(in, 2));
+  if (p->mode == TN_PAD_CONSTANT) TN_TRY(tn_infer_check_single(in, 2, TN_ANY_TYPE));
   TN_TRY(tn_infer_long_list(in, "pads", 1, &pads));
   TN_TRY(infer_padded_axes(in, 3, &axes));
   if (pads.count >= 0 && pads.count != 2 * (int64_t)axes.count)

@@ -51,7 +51,7 @@ static tn_status count_integers(tn_infer *in) {
 static tn_status range_infer(tn_infer *in) {
   for (int i = 0; i < INPUTS; i++) {
     TN_TRY(tn_infer_check_type(in, i));
-    TN_TRY(tn_infer_check_single(in, i));
+    TN_TRY(tn_infer_check_single(in, i, TN_ANY_TYPE));
   }
   tn_infer_unknown(in, 1);
   return tn_is_real(in->out->type) ? count_reals(in) : count_integers(in);

@@ -52,7 +52,7 @@ tn_status tn_infer_long_list(const tn_infer *in, const char *name, int input,
   }
   if (!info) return tn_error(TN_INVALID_FILE, "'%s' is missing", name);
   out_list->count = tn_info_count(info);
-  return tn_infer_check_indices(in, input);
+  return tn_infer_check_type_in(in, input, TN_INDICES);
 }
 
 tn_dim tn_long_list_item(tn_infer *in, const tn_long_list *list, int64_t index) {
@@ -62,24 +62,10 @@ tn_dim tn_long_list_item(tn_infer *in, const tn_long_list *list, int64_t index) 
   return input->elements ? input->elements[index] : tn_dim_unknown(in->algebra);
 }
 
-tn_status tn_infer_check_indices(const tn_infer *in, int index) {
-  tn_type type = tn_infer_input(in, index)->type;
-  if (tn_type_in(type, TN_INDICES)) return NULL;
-  return tn_error(TN_INVALID_FILE, "input %s is %s, but must be int32 or int64",
-                  tn_infer_phrase(in, index).text, tn_type_name(type));
-}
-
-tn_status tn_infer_check_single(const tn_infer *in, int index) {
-  const tn_info *input = tn_infer_input(in, index);
-  if (!input || !tn_info_is_concrete(input) || tn_info_count(input) == 1) return NULL;
-  return tn_error(TN_INVALID_FILE, "input %s must have one element",
-                  tn_infer_phrase(in, index).text);
-}
-
 tn_status tn_infer_check_per_batch(const tn_infer *in, int index, int batch_axis) {
   TN_TRY(tn_infer_check_rank(in, index, 1, 1));
   if (!tn_dim_differ(tn_infer_input(in, index)->dims[0], tn_infer_input(in, 0)->dims[batch_axis]))
-    return tn_infer_check_indices(in, index);
+    return tn_infer_check_type_in(in, index, TN_INDICES);
   return tn_error(TN_INVALID_FILE, "input %s must be as long as axis %d of input %s",
                   tn_infer_phrase(in, index).text, batch_axis, tn_infer_phrase(in, 0).text);
 }

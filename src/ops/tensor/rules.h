@@ -24,9 +24,5 @@ tn_status tn_infer_long_list(const tn_infer *in, const char *name, int input,
 // A new term if it is not known yet.
 tn_dim tn_long_list_item(tn_infer *in, const tn_long_list *list, int64_t index);
 
-// That the input is int32 or int64.
-tn_status tn_infer_check_indices(const tn_infer *in, int index);
-// That the input, if present, can have exactly one element.
-tn_status tn_infer_check_single(const tn_infer *in, int index);
 // That the input is a vector of indices, with one for each position along an axis of the first.
 tn_status tn_infer_check_per_batch(const tn_infer *in, int index, int batch_axis);
