@@ -50,7 +50,7 @@ bool tn_product_of_site(const tn_site *site, tn_product *out_product) {
                               .x.taps = 1};
   if (node->op == &tn_op_matmul)
     read_matmul(node, out_product);
-  else if (!read_conv(node, out_product))
+  else if (node->op != &tn_op_conv || !read_conv(node, out_product))
     return false;
   if (!tn_type_in(out_product->type, FAST_TYPES) ||
       (out_product->weights && !out_product->weights->bytes))

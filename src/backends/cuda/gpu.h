@@ -55,6 +55,7 @@ typedef struct {
   X(wgmma)                 \
   X(mma)                   \
   X(fma)                   \
+  X(stem)                  \
   X(window)                \
   X(elementwise)           \
   X(general)

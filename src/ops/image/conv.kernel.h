@@ -18,8 +18,7 @@ TN_KERNEL tn_real tn_conv_dot(const tn_view *x, int64_t pixel, const tn_view *we
 }
 
 // Weights are [outputs, channels / groups, taps...].
-TN_KERNEL void tn_conv_kernel(const tn_kernel_args *args, const void *params, const tn_index *at) {
-  const tn_window *w = (const tn_window *)params;
+TN_KERNEL tn_real tn_conv_sum(const tn_kernel_args *args, const tn_window *w, const tn_index *at) {
   const tn_view *x = &args->in[0], *weights = &args->in[1];
   const int64_t *steps = weights->strides;
   int64_t channels = weights->dims[1], group = at->axis[1] / (weights->dims[0] / w->groups);
@@ -30,7 +29,11 @@ TN_KERNEL void tn_conv_kernel(const tn_kernel_args *args, const void *params, co
     int64_t tap = at->axis[1] * steps[0] + i * steps[2] + j * steps[3] + k * steps[4];
     sum += tn_conv_dot(x, pixel, weights, tap, steps[1], channels);
   }
-  tn_store_real(&args->out, at, sum);
+  return sum;
+}
+
+TN_KERNEL void tn_conv_kernel(const tn_kernel_args *args, const void *params, const tn_index *at) {
+  tn_store_real(&args->out, at, tn_conv_sum(args, (const tn_window *)params, at));
 }
 
 // The input position whose tap `tap` lands on the output's position, or -1.

@@ -6,3 +6,7 @@
 #include "passes/passes.h"
 
 static inline const tn_abilities *tn_merge_abilities(const tn_rewriter *rw) { return rw->context; }
+
+// stem.c
+tn_status tn_merge_stem(tn_rewriter *rw, tn_node *node);
+tn_status tn_merge_stem_pool(tn_rewriter *rw, tn_node *node);

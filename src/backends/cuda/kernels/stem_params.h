@@ -1,0 +1,41 @@
+// The arguments of stem.cu.
+#pragma once
+
+#include "backends/cuda/kernels/params.h"
+
+enum {
+  TN_STEM_GROUP = 32,  // Outputs. Their weights are the biases as floats, and then each step's.
+  TN_STEM_STEP_TAPS = 4,
+  TN_STEM_BIAS_BYTES = 128,
+  TN_STEM_STEP_BYTES = 1024,
+  TN_STEM_PAIR_BYTES = 4,   // A pixel of one plane of the patch.
+  TN_STEM_SUMS_BYTES = 64,  // One group of one pixel, while it waits to be pooled.
+};
+
+// One spatial axis. A tile is a part of the output; it needs some of the convolution's pixels, its
+// sums, and those need a patch of the picture.
+typedef struct {
+  int size, conv_size, out_size;
+  int stride, dilation, pad;
+  int pool_stride, pool_pad;
+  int64_t bytes;  // From one pixel of the picture to the next.
+  tn_divisor tiles, tile, sums, patch;
+} tn_stem_axis;
+
+typedef struct {
+  const char *picture, *weights;
+  int64_t image_bytes, channel_bytes, pass_bytes;  // Steps in the picture.
+  uint32_t tiles;
+  tn_stem_axis y, x;
+  uint32_t sums;                   // Pixels in all.
+  uint32_t pass_rows;              // Of the patch, that a block fetches at once.
+  uint32_t groups;                 // Of a block. The grid's second axis covers the others.
+  uint32_t jobs;                   // Warp tiles in a tile,
+  tn_divisor jobs_across, octets;  // and those side by side. Octets of a block's pixel.
+
+  // Shared memory holds the weights, the taps' offsets, the patch, and sums for a pool. In bytes.
+  uint32_t taps_at, patch_at, sums_at;
+  uint32_t patch_pitch;
+  uint32_t sums_pitch;  // From one group to the next.
+  tn_epilogue epilogue;
+} tn_stem_launch;
