@@ -127,7 +127,9 @@ static outcome recompute(const pass *p, size_t step, side inputs) {
   tn_call call;
   tn_plan_call(p->plan, step, NULL, &call);
   const tn_view *in = call.args.in;
-  bool multiplies_halves = tn_node_is_product(node) && in[0].type == TN_FLOAT16;
+  // A Stem rounds its picture, and what it pools, however they are stored.
+  bool rounds_all = node->op == &tn_op_stem;
+  bool multiplies_halves = rounds_all || (tn_node_is_product(node) && in[0].type == TN_FLOAT16);
   tn_view got = call.args.out, *want = &call.args.out;
   point(p, output, ON_HOST, &got);
   point_call(p, node, inputs, &call);
@@ -141,9 +143,10 @@ static outcome recompute(const pass *p, size_t step, side inputs) {
   double least = cancels ? 1e-3 * tn_largest(&in[0], rows_of(p, tn_node_input(node, 0))) : 0;
   outcome o = {tn_relative_error(&got, want, rows_of(p, output), least),
                tn_largest(want, rows_of(p, output))};
-  o.exceeds_float16 = (got.type == TN_FLOAT16 && o.largest > TN_SAFE_IN_FLOAT16) ||
-                      (multiplies_halves &&
-                       tn_largest(&in[1], rows_of(p, tn_node_input(node, 1))) > TN_SAFE_IN_FLOAT16);
+  double rounded = got.type == TN_FLOAT16 || rounds_all ? o.largest : 0;
+  for (int i = rounds_all ? 0 : 1; multiplies_halves && i < 2; i++)
+    rounded = fmax(rounded, tn_largest(&in[i], rows_of(p, tn_node_input(node, i))));
+  o.exceeds_float16 = rounded > TN_SAFE_IN_FLOAT16;
   o.has_infinity = got.type == TN_FLOAT16 && tn_has_infinity(&got, rows_of(p, output));
   return o;
 }

@@ -64,6 +64,9 @@ static void gather_wishes(const tn_schedule *schedule, wish *wishes) {
       if (tn_node_sums_channels_of(node, i))
         express(wishes, tn_node_input(node, i), FOR_PRODUCT,
                 product_input_format(schedule, node, i));
+    // A Stem reads any format, and this one is the smallest.
+    if (node->op == &tn_op_stem)
+      express(wishes, input, FOR_VIEW, tn_format_row_major(TN_FLOAT16, input->info.rank));
     if (node->op->kind == TN_OP_RESHAPES)
       express(wishes, input, FOR_VIEW, tn_format_row_major(after->format.type, input->info.rank));
     else if (node->op->kind == TN_OP_TRANSPOSES && after->strength)
