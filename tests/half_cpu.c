@@ -3,7 +3,8 @@
 //   half_cpu MODEL SABOTAGE [NODE]...
 //
 // Each NODE is kept in float32. SABOTAGE is "none", or says what goes wrong in the step named
-// "victim". The nth input's elements are in the file MODEL.n. Prints the check's report.
+// "victim". The nth input's elements are in the file MODEL.n, and the nth output's go to
+// MODEL.outn. Prints the check's report.
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -70,6 +71,16 @@ static void bind(tn_context *context, const tn_tensor_info *input, const char *m
   tn_buffer_destroy(buffer);
 }
 
+static void save(tn_context *context, const tn_tensor_info *output, const char *model) {
+  tn_phrase path = {""};
+  tn_buffer *buffer;
+  tn_phrase_add(&path, "%s.out%zu", model, output->index);
+  must(tn_context_get_output(context, output->name, &buffer));
+  must(
+      tn_file_replace(path.text, (tn_span){tn_buffer_data(buffer), tn_buffer_size(buffer)}, false));
+  tn_buffer_destroy(buffer);
+}
+
 int main(int argc, char **argv) {
   if (argc < 3) return 2;
   tn_engine *built, *engine;
@@ -93,6 +104,8 @@ int main(int argc, char **argv) {
     bind(context, tn_engine_input(engine, i), argv[1]);
   must(tn_context_check(context, &report));
   puts(tn_buffer_data(report));
+  for (size_t i = 0; i < tn_engine_output_count(engine); i++)
+    save(context, tn_engine_output(engine, i), argv[1]);
   tn_buffer_destroy(report);
   tn_buffer_destroy(file);
   tn_context_destroy(context);

@@ -16,7 +16,8 @@ add_conv(CASES, "stem_widest", (1, 2, 37, 40), 300, (2, 3), dilations=(31, 15), 
 
 @CASES.case
 def stem_with_pool(net):
-    x = net.conv(net.input(9, 3, 75, 91), 3, 61, (7, 7), strides=(2, 2), pads=(3, 3, 3, 3))
+    x = net.input(9, 3, 75, 91, dynamic={0: "batch", 2: "height", 3: "width"})
+    x = net.conv(x, 3, 61, (7, 7), strides=(2, 2), pads=(3, 3, 3, 3))
     x = net.MaxPool(net.Relu(x), kernel_shape=(3, 3), strides=(2, 2), pads=(1, 1, 1, 1))
     return inner(net, x)
 
