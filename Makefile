@@ -23,7 +23,7 @@ SANITIZED = LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-fi
 	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1
 
 .PHONY: all python programs demo docs test test-models lint format test-gpu memcheck-gpu bench-gpu bench-cpu \
-	bench-python bench-checks bench-scale fuzz test-stress test-threads clean
+	bench-start bench-python bench-checks bench-scale fuzz test-stress test-threads clean
 
 all:
 	@tools/setup.sh build
@@ -93,6 +93,9 @@ memcheck-gpu: programs
 
 bench-gpu: python
 	PYTHONPATH=build/python $(PYTHON) bench/gpu.py $(ARGS)
+
+bench-start: programs
+	PYTHONPATH=build/python $(PYTHON) bench/start.py build
 
 bench-cpu: python
 	PYTHONPATH=build/python $(PYTHON) bench/cpu.py $(ARGS)

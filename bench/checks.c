@@ -4,10 +4,7 @@
 //
 // The library cannot run without its checks. So this times runs whose launch and wait have been
 // taken out of the back end: what is left is every check, and some bookkeeping besides.
-#include <stdio.h>
-#include <stdlib.h>
-
-#include "base/system.h"
+#include "measure.h"
 #include "runtime/device.h"
 
 enum { ROUNDS = 1001, RUNS = 100, BYTES = 64 };
@@ -25,12 +22,6 @@ typedef struct {
   tn_buffer *x, *y;
 } subject;
 
-static void check(tn_status status) {
-  if (!status) return;
-  fprintf(stderr, "%s\n", tn_status_message(status));
-  exit(1);
-}
-
 static void run(const subject *s) { check(tn_context_run(s->context)); }
 
 static void bind_and_run(const subject *s) {
@@ -40,11 +31,6 @@ static void bind_and_run(const subject *s) {
   run(s);
 }
 
-static int ascending(const void *left, const void *right) {
-  double a = *(const double *)left, b = *(const double *)right;
-  return (a > b) - (a < b);
-}
-
 static void report(const char *label, void (*call)(const subject *), const subject *s) {
   double seconds[ROUNDS];
   for (int round = 0; round < ROUNDS; round++) {
@@ -52,8 +38,7 @@ static void report(const char *label, void (*call)(const subject *), const subje
     for (int i = 0; i < RUNS; i++) call(s);
     seconds[round] = (tn_system_seconds() - start) / RUNS;
   }
-  qsort(seconds, ROUNDS, sizeof *seconds, ascending);
-  printf("%-40s %6.2f us\n", label, 1e6 * seconds[ROUNDS / 2]);
+  printf("%-40s %6.2f us\n", label, 1e6 * median(seconds, ROUNDS));
 }
 
 static tn_status skip_job(const tn_job *job, void *stream) { return (void)job, (void)stream, NULL; }

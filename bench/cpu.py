@@ -12,7 +12,8 @@ from collections.abc import Callable
 import engines
 import numpy as np
 import onnxruntime
-from workloads import WORKLOADS
+from catalog import WORKLOADS, model_path
+from workloads import make_inputs
 
 import tenon
 
@@ -35,13 +36,16 @@ def median_ms(contestants: list[Callable[[], object]]) -> list[float]:
 
 def compare(name: str, threads: int, is_timed: bool) -> tuple[float, float, float]:
     """ONNX Runtime's milliseconds, Tenon's, and Tenon's error."""
-    engine = tenon.load(engines.build(name, [1], "cpu"), device="cpu", threads=threads)
+    saved = engines.engine_path(name, [1], "cpu")
+    with tenon.build(model_path(name), shapes=WORKLOADS[name].shapes([1]), device="cpu") as built:
+        built.save(saved)
+    engine = tenon.load(saved, device="cpu", threads=threads)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     session = onnxruntime.InferenceSession(
-        engines.model_path(name), options, providers=["CPUExecutionProvider"]
+        model_path(name), options, providers=["CPUExecutionProvider"]
     )
-    feeds = {key: tensor.numpy() for key, tensor in WORKLOADS[name][1](1).items()}
+    feeds = {key: tensor.numpy() for key, tensor in make_inputs(name, 1).items()}
     (want,) = session.run(None, feeds)
     error = float(np.linalg.norm(engine.run(feeds)["y"] - want) / np.linalg.norm(want))
     if not is_timed:

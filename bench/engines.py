@@ -1,44 +1,73 @@
-"""From a workload to a saved engine, for the benchmarks of both devices."""
+"""From a workload to a saved engine, for all the benchmarks."""
 
-import itertools
 import os
+import subprocess
+import sys
 import time
 from collections.abc import Sequence
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
+from typing import Literal
 
-from workloads import WORKLOADS, export
+from catalog import FOLDER, WORKLOADS, model_path
+from helper import Helper, Pause
 
 import tenon
 
-FOLDER = Path(__file__).resolve().parent.parent / "build" / "bench"
+Precision = Literal["tf32", "fp32", "fp16"]
+# What a helper gets for work that overlaps that of all the others, and for a turn of its own.
+SHARED_SECONDS, TURN_SECONDS = 400, 60
 
 
-def model_path(name: str) -> Path:
-    return FOLDER / f"{name}.onnx"
+def engine_path(name: str, batches: Sequence[int], device: str = "cuda") -> Path:
+    return FOLDER / f"{name}.{'-'.join(map(str, batches))}.{device}.engine"
 
 
 def export_absent(names: Sequence[str]) -> None:
-    FOLDER.mkdir(parents=True, exist_ok=True)
-    absent = [name for name in names if not model_path(name).exists()]
+    def export(name: str) -> None:
+        script = Path(__file__).with_name("workloads.py")
+        subprocess.run([sys.executable, script, FOLDER, name], check=True)
+
     # An export takes gigabytes, which a machine with few cores does not have several times over.
-    workers = max(1, (os.cpu_count() or 1) // 2)
-    with ProcessPoolExecutor(workers, get_context("spawn")) as pool:
-        list(pool.map(export, absent, itertools.repeat(FOLDER)))
+    with ThreadPoolExecutor(max(1, (os.cpu_count() or 1) // 2)) as pool:
+        list(pool.map(export, [name for name in names if not model_path(name).exists()]))
 
 
-def build(name: str, batches: Sequence[int], device: str, **options: Any) -> Path:
-    """One engine for all these batch sizes."""
-    shapes = {
-        key: [(batch, *sample.shape[1:]) for batch in batches]
-        for key, sample in WORKLOADS[name][1](1).items()
-    }
-    path = FOLDER / f"{name}.{device}.engine"
-    started = time.monotonic()
-    with tenon.build(model_path(name), shapes=shapes, device=device, **options) as engine:
-        engine.save(path)
-    seconds = time.monotonic() - started
-    print(f"{name}: built for {len(batches)} batch size(s) in {seconds:.1f} s", flush=True)
-    return path
+def build_in_turns(pause: Pause, name: str, batches: list[int], precision: Precision) -> None:
+    os.nice(5)  # NVRTC can fill any number of cores, which a peer's compiler cannot.
+    turns: list[float] = []
+
+    def wait_once_compiled(phase: str, done: int, total: int) -> None:
+        if phase == "compiling" and done == total and not turns:
+            pause("compiled")
+            turns.append(time.monotonic())
+
+    engine = tenon.build(
+        model_path(name),
+        shapes=WORKLOADS[name].shapes(batches),
+        device="cuda",
+        precision=precision,
+        progress=wait_once_compiled,
+    )
+    pause(time.monotonic() - turns[0])
+    engine.save(engine_path(name, batches))
+    pause("saved")
+
+
+class Builder(Helper):
+    """Compiles one engine's kernels at once, but tunes them only when it is told to."""
+
+    def __init__(self, name: str, batches: list[int], precision: Precision = "fp16") -> None:
+        super().__init__(f"building {name} for {batches}", build_in_turns, name, batches, precision)
+
+    def wait_until_compiled(self) -> None:
+        self.wait(SHARED_SECONDS)
+
+    def tune(self) -> None:
+        """Nothing else may use the GPU meanwhile. It then saves, while the next one tunes."""
+        if (seconds := self.take_turn(TURN_SECONDS)) is not None:
+            print(f"{self.label}: tuned in {seconds:.1f} s", file=sys.stderr, flush=True)
+        self.resume()
+
+    def wait_until_saved(self) -> bool:
+        return self.wait(TURN_SECONDS) is not None

@@ -1,107 +1,135 @@
 """Times saved engines on the GPU beside torch.compile. docs/performance.md has the method.
 
-python bench/gpu.py [--precision P] [--no-peer] [--check] [MODEL ...]
+The tables go to the standard output, a row at a time, and progress to the standard error.
 """
 
 import argparse
-import itertools
+import json
 import math
 import os
+import statistics
 import sys
-from types import SimpleNamespace
+import time
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 
-import engines
-import peers
-import torch
-from workloads import WORKLOADS, load
-
-import tenon
+from catalog import FIGURES, GROUPS, WORKLOADS
+from engines import SHARED_SECONDS, TURN_SECONDS, Builder
+from helper import Helper, Pause
+from table import print_heading, print_row
 
 TOLERANCE = 1e-2
-BUFFER_SETS = 3
+STARTED = time.monotonic()
+
+# By name, as `contest.Case` gives them. One that is missing is a NaN.
+Figures = defaultdict[str, float]
 
 
-def described(tensors: dict[str, torch.Tensor]) -> dict[str, SimpleNamespace]:
-    """Asks PyTorch once where they are. Its DLPack would add an event to every timed run."""
-    return {
-        name: SimpleNamespace(__cuda_array_interface__=tensor.__cuda_array_interface__)
-        for name, tensor in tensors.items()
-    }
+def note(text: str) -> None:
+    print(f"[{time.monotonic() - STARTED:3.0f} s] {text}", file=sys.stderr, flush=True)
 
 
-def measure(
-    context: tenon.Context, model: torch.nn.Module, name: str, batch: int, is_timed: bool
-) -> tuple[float, float, float]:
-    """Milliseconds with fixed buffers and with changing ones, and the worst error."""
-    inputs = [
-        {key: x.cuda() for key, x in WORKLOADS[name][1](batch).items()} for _ in range(BUFFER_SETS)
-    ]
-    wanted = [model(*feeds.values()) for feeds in inputs]
-    results = [torch.full_like(y, torch.nan, memory_format=torch.contiguous_format) for y in wanted]
-    sets = [(described(x), described({"y": y})) for x, y in zip(inputs, results, strict=True)]
-    torch.cuda.synchronize()
-    stream = torch.cuda.Stream()
+def compete(pause: Pause, name: str, batches: list[int], peer: str, is_timed: bool) -> None:
+    import contest  # Only these helpers pay for importing PyTorch.
 
-    def enqueue(index: int) -> None:
-        feeds, out = sets[index]
-        context.enqueue(feeds, out=out, stream=stream)
-
-    for index in range(BUFFER_SETS):
-        enqueue(index)
-    fixed = changing = math.nan
-    if is_timed:
-        turns = itertools.cycle(range(BUFFER_SETS))
-        with torch.cuda.stream(stream):
-            fixed = peers.median_ms(lambda: enqueue(0))
-            changing = peers.median_ms(lambda: enqueue(next(turns)))
-    context.wait()
-    errors = [(got - want).norm() / want.norm() for got, want in zip(results, wanted, strict=True)]
-    return fixed, changing, torch.stack(errors).max().item()
+    contest.compete(pause, name, batches, peer, is_timed)
 
 
-def main() -> int:
+class Entry:
+    """A model whose peers and kernels are compiled, and whose helpers wait for their turns."""
+
+    def __init__(self, name: str, options: argparse.Namespace) -> None:
+        self.name = name
+        self.batches = list(WORKLOADS[name].targets)[: 1 if options.check else None]
+        peer = "none" if options.check else options.peer
+        self.runner = Helper(name, compete, name, self.batches, peer, not options.check)
+        self.runner.wait(SHARED_SECONDS)
+        self.runner.resume()
+        self.builder = Builder(name, self.batches, options.precision)
+        self.builder.wait_until_compiled()
+        note(f"{name}: the kernels are compiled")
+        self.setting: str | None = self.runner.wait(SHARED_SECONDS)
+        note(f"{name}: the references and the peers are ready")
+
+
+def tune_and_load(entries: list[Entry]) -> None:
+    for entry in entries:
+        entry.builder.tune()
+    for entry in entries:
+        if entry.builder.wait_until_saved():
+            entry.runner.resume()
+        else:
+            entry.runner.end()
+    for entry in entries:
+        entry.runner.wait(TURN_SECONDS)
+
+
+def speed_ups(row: Figures) -> tuple[float, float]:
+    """With fixed buffers and with changing ones. A wrong result has none."""
+    counts = row["error"] < TOLERANCE and row["peer_error"] < TOLERANCE
+    theirs = row["peer_ms"] if counts else math.nan
+    return theirs / row["ms"], theirs / row["changing_ms"]
+
+
+def time_rows(entries: list[Entry], peer: str) -> dict[str, Figures]:
+    ours = ("Tenon, ms", "Speed-up", "Target", "Changing buffers, ms", "Speed-up", "Error")
+    print_heading("Model", "Batch", f"`{peer}`, ms", *ours, "The peer's error")
+    rows = {}
+    for entry in entries:
+        for batch in entry.batches:
+            row = Figures(lambda: math.nan, entry.runner.take_turn(TURN_SECONDS) or {})
+            fixed, changing = speed_ups(row)
+            print_row(
+                f"`{entry.name}`",
+                batch,
+                f"{row['peer_ms']:.3f} | {row['ms']:.3f} | {fixed:.2f}",
+                WORKLOADS[entry.name].targets[batch],
+                f"{row['changing_ms']:.3f} | {changing:.2f}",
+                f"{row['error']:.1e} | {row['peer_error']:.1e}",
+            )
+            rows[f"{entry.name}:{batch}"] = row
+    fixed, changing = map(
+        statistics.geometric_mean, zip(*map(speed_ups, rows.values()), strict=True)
+    )
+    print_row("Geometric mean", "", "", "", f"{fixed:.2f}", "", "", f"{changing:.2f}", "", "")
+    return rows
+
+
+def read_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="*", default=list(WORKLOADS))
     parser.add_argument("--precision", default="fp16")
-    parser.add_argument("--no-peer", action="store_true", help="leave out torch.compile")
+    parser.add_argument(
+        "--peer", choices=("compile", "autotune", "frozen", "none"), default="compile"
+    )
     parser.add_argument(
         "--check", action="store_true", help="only check the results, at the smallest batch"
     )
-    args = parser.parse_args()
-    torch.set_grad_enabled(False)
-    torch.backends.cudnn.allow_tf32 = False
-    if not args.check:
-        os.environ["TENON_CACHE_DIR"] = ""  # so that the build times include all the compiling
-    engines.export_absent(args.models)
-    batches = {name: WORKLOADS[name][2][: 1 if args.check else None] for name in args.models}
-    saved = {
-        name: engines.build(name, batches[name], "cuda", precision=args.precision)
-        for name in args.models
-    }
-    jobs = [(name, batch, "compile") for name in args.models for batch in batches[name]]
-    rows = [] if args.no_peer or args.check else peers.measure(jobs)
-    peer = {(row["model"], row["batch"]): row for row in rows}
+    options = parser.parse_args()
+    if unknown := set(options.models) - WORKLOADS.keys():
+        parser.error(f"there is no model {unknown.pop()}; these are: {', '.join(WORKLOADS)}")
+    return options
 
-    versions = f"torch {torch.__version__}, cuDNN {torch.backends.cudnn.version()}"
-    print(f"\n{torch.cuda.get_device_name()}, {versions}\n")
-    ours = "Tenon, ms | Speed-up | Changing buffers, ms | Speed-up"
-    print(f"| Model | Batch | compile, ms | {ours} | Error |")
-    print("|---" * 8 + "|")
-    wrong = False
-    for name, path in saved.items():
-        context, model = tenon.load(path, device="cuda").context(), load(name).cuda()
-        for batch in batches[name]:
-            fixed, changing, error = measure(context, model, name, batch, not args.check)
-            theirs = peer.get((name, batch), {}).get("ms", math.nan)
-            times = (f"{ms:.3f} | {theirs / ms:.2f}" for ms in (fixed, changing))
-            print(
-                f"| {name} | {batch} | {theirs:.3f} | {' | '.join(times)} | {error:.1e} |",
-                flush=True,
-            )
-            wrong |= not error < TOLERANCE
-    if wrong:
-        print(f"An error is not under {TOLERANCE}, so its times do not count.", file=sys.stderr)
-    return wrong
+
+def main() -> int:
+    options = read_options()
+    # By default, each model's compiler would start a process for each core.
+    os.environ.setdefault("TORCHINDUCTOR_COMPILE_THREADS", "3")
+    with ThreadPoolExecutor(len(options.models)) as pool:
+        entries = list(pool.map(lambda name: Entry(name, options), options.models))
+    print(next((entry.setting for entry in entries if entry.setting), "No model is ready."))
+    rows: dict[str, Figures] = {}
+    for title, group in GROUPS.items():
+        if chosen := [entry for entry in entries if entry.name in group]:
+            tune_and_load(chosen)
+            note("timing")
+            print(f"\n{title}\n")
+            rows |= time_rows(chosen, options.peer)
+            FIGURES.write_text(json.dumps(rows, indent=1))
+    note("done")
+    if wrong := [case for case, row in rows.items() if not row["error"] < TOLERANCE]:
+        note(f"failed, or with an error that is not under {TOLERANCE}: {', '.join(wrong)}")
+    return bool(wrong)
 
 
 if __name__ == "__main__":

@@ -29,5 +29,8 @@ add_executable(stress ${stress_sources} api/check.c)
 target_link_libraries(stress PRIVATE tenon_rooms)
 target_link_options(stress PRIVATE ${diverted})
 
+add_executable(bench_start ../bench/start.c)
+target_link_libraries(bench_start PRIVATE tenon_rooms)
+
 add_executable(bench_checks ../bench/checks.c)
 target_link_libraries(bench_checks PRIVATE tenon_rooms)

@@ -1,0 +1,114 @@
+"""Measures what comes before the steady state on a GPU: building, loading and new batch sizes.
+
+python bench/start.py PROGRAMS    the folder that has tenon and bench_start
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+from catalog import WORKLOADS, model_path
+from engines import Builder, engine_path, export_absent
+from table import print_heading, print_row
+
+SUBJECT, MODELS = "resnet50", ("resnet50", "efficientnet_b0")
+ONE, SEVERAL, OTHERS = [1], [1, 8, 128], [3, 20, 50]
+MOST_SLOWDOWN, MOST_FIRST_MS = 1.25, 20
+
+
+def build_from_cold(programs: Path) -> float:
+    """Seconds for the whole command, with Tenon's cache and the driver's both empty."""
+    ((name, (shape,)),) = WORKLOADS[SUBJECT].shapes(ONE).items()
+    options = ["--device=cuda", "--precision=fp16", f"--shape={name}={'x'.join(map(str, shape))}"]
+    files = [str(model_path(SUBJECT)), "-o", str(engine_path(SUBJECT, ONE))]
+    with tempfile.TemporaryDirectory() as empty:
+        caches = {"TENON_CACHE_DIR": f"{empty}/tenon", "CUDA_CACHE_PATH": f"{empty}/driver"}
+        started = time.monotonic()
+        subprocess.run(
+            [programs / "tenon", "build", "-q", *files, *options],
+            env=os.environ | caches,
+            check=True,
+        )
+        return time.monotonic() - started
+
+
+def build_the_others() -> None:
+    wanted = [(name, batches) for name in MODELS for batches in (ONE, SEVERAL, OTHERS)]
+    builders = [Builder(*engine) for engine in wanted if engine != (SUBJECT, ONE)]
+    for builder in builders:
+        builder.wait_until_compiled()
+    for builder in builders:
+        builder.tune()
+    if not all(builder.wait_until_saved() for builder in builders):
+        sys.exit("An engine could not be built.")
+    for builder in builders:
+        builder.end()
+
+
+def measure(programs: Path, name: str, tuned_for: list[int], batches: list[int]) -> Any:
+    """In a fresh process."""
+    words = [
+        str(word) for word in (programs / "bench_start", engine_path(name, tuned_for), *batches)
+    ]
+    return json.loads(subprocess.run(words, stdout=subprocess.PIPE, check=True).stdout)
+
+
+def report_start(programs: Path) -> bool:
+    build_seconds = build_from_cold(programs)
+    got = measure(programs, SUBJECT, ONE, [])
+    kernels = got["1"]["queued"]
+    rows = (
+        ("Building, with empty caches, s", build_seconds, 20),
+        ("From the file to the first result, s", got["first_result"], 0.3),
+        ("Of that, loading, s", got["load"], None),
+        ("Device memory beyond the CUDA context, MB", got["device_bytes"] / 1e6, 80),
+        ("One of many queued runs, µs", 1e6 * kernels, None),
+        ("Added by waiting for it, µs", 1e6 * (got["1"]["waited"] - kernels), None),
+        (
+            "Added by that and copies from and to pinned memory, µs",
+            1e6 * (got["pinned"] - kernels),
+            40,
+        ),
+    )
+    print(f"{got['gpu']}\n")
+    print_heading(f"`{SUBJECT}` at batch 1", "Measured", "Limit")
+    for label, figure, limit in rows:
+        print_row(label, f"{figure:.3g}", limit or "")
+    return all(figure < limit for _, figure, limit in rows if limit)
+
+
+def report_untuned(programs: Path, name: str) -> bool:
+    is_within = True
+    best = measure(programs, name, OTHERS, OTHERS)
+    for tuned_for in (SEVERAL, ONE):
+        got = measure(programs, name, tuned_for, OTHERS)
+        for batch in map(str, OTHERS):
+            ms, best_ms = 1e3 * got[batch]["queued"], 1e3 * best[batch]["queued"]
+            first_ms = 1e3 * (got[batch]["first"] - got[batch]["waited"])
+            figures = f"{ms:.3f}", f"{best_ms:.3f}", f"{ms / best_ms:.2f}", f"{first_ms:.1f}"
+            print_row(f"`{name}`", ", ".join(map(str, tuned_for)), batch, *figures)
+            is_within &= ms <= MOST_SLOWDOWN * best_ms and first_ms < MOST_FIRST_MS
+    return is_within
+
+
+def main() -> int:
+    programs = Path(sys.argv[1])
+    export_absent(MODELS)
+    verdicts = [report_start(programs)]
+    build_the_others()
+    print()
+    limited = f"Ratio (limit {MOST_SLOWDOWN})", f"The first run adds, ms (limit {MOST_FIRST_MS})"
+    print_heading("Model", "Tuned for", "Batch", "ms", "If tuned for it, ms", *limited)
+    verdicts += [report_untuned(programs, name) for name in MODELS]
+    if not all(verdicts):
+        print("A figure is beyond its limit.", file=sys.stderr)
+    return not all(verdicts)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
