@@ -11,7 +11,7 @@ bool tn_epilogue_fits(const tn_site *site);
 // Whether every tensor of the call can be indexed with 32 bits.
 bool tn_call_is_small(const tn_call *call);
 
-// Begins a source, with `finish` of access.cuh for `lanes` columns (1 or TN_OCTET) at a time.
+// Begins a source, with `finish` of access.cuh for `lanes` columns (1, 2, 4 or 8) at a time.
 void tn_source_epilogue(tn_text *source, const tn_site *site, const tn_program *program,
                         const int *order, int lanes);
 

@@ -55,6 +55,36 @@ DEVICE void store_octet(void *data, u32 at, const float (&v)[8]) {
   }
 }
 
+template <int COUNT>
+struct alignas(4 * COUNT) Words {
+  u32 at[COUNT];
+};
+
+// As load_octet and store_octet, for 2 or 4 elements.
+template <int TYPE, int COUNT>
+DEVICE void load_few(const void *data, u32 at, float (&v)[COUNT]) {
+  if constexpr (TYPE == TN_FLOAT16) {
+    auto pairs = *(const Words<COUNT / 2> *)((const uint16_t *)data + at);
+    UNROLL for (int i = 0; i < COUNT; i += 2) unpack_pair(pairs.at[i / 2], v[i], v[i + 1]);
+  } else {
+    auto words = *(const Words<COUNT> *)((const float *)data + at);
+    UNROLL for (int i = 0; i < COUNT; i++) v[i] = __uint_as_float(words.at[i]);
+  }
+}
+
+template <int TYPE, int COUNT>
+DEVICE void store_few(void *data, u32 at, const float (&v)[COUNT]) {
+  if constexpr (TYPE == TN_FLOAT16) {
+    Words<COUNT / 2> pairs;
+    UNROLL for (int i = 0; i < COUNT; i += 2) pairs.at[i / 2] = pack_pair(v[i], v[i + 1]);
+    *(Words<COUNT / 2> *)((uint16_t *)data + at) = pairs;
+  } else {
+    Words<COUNT> words;
+    UNROLL for (int i = 0; i < COUNT; i++) words.at[i] = __float_as_uint(v[i]);
+    *(Words<COUNT> *)((float *)data + at) = words;
+  }
+}
+
 template <Rows ROWS>
 DEVICE u32 row_offset(const tn_divisor *outer, const tn_access &tensor, u32 row) {
   if (ROWS != ROWS_ANY) return ROWS == ROWS_EVEN ? row * tensor.pitch : 0;
@@ -74,6 +104,8 @@ DEVICE void load(const tn_epilogue &e, const tn_access &tensor, u32 row, u32 col
   u32 offset = row_offset<ROWS>(e.outer, tensor, row);
 #if LANES == 8
   if (COLUMNS == COLUMNS_ALIGNED) return load_octet<TYPE>(tensor.data, offset + column, v);
+#elif LANES > 1
+  if (COLUMNS == COLUMNS_ALIGNED) return load_few<TYPE>(tensor.data, offset + column, v);
 #endif
   UNROLL for (int i = 0; i < LANES; i++) {
     if (COLUMNS == COLUMNS_SAME)
@@ -90,6 +122,8 @@ DEVICE void store(const tn_epilogue &e, u32 row, u32 column, const float (&v)[LA
   u32 offset = row_offset<ROWS>(e.outer, e.out, row);
 #if LANES == 8
   if (COLUMNS == COLUMNS_ALIGNED) return store_octet<TYPE>(e.out.data, offset + column, v);
+#elif LANES > 1
+  if (COLUMNS == COLUMNS_ALIGNED) return store_few<TYPE>(e.out.data, offset + column, v);
 #endif
   UNROLL for (int i = 0; i < LANES; i++) {
     if (column + i < e.columns)
