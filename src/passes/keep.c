@@ -81,7 +81,7 @@ void tn_graph_spread_keeping(tn_graph *graph) {
 bool tn_op_is_bounded(const tn_op *op) {
   return TN_OP_IS(op, &tn_op_sigmoid, &tn_op_hard_sigmoid, &tn_op_tanh, &tn_op_erf, &tn_op_softsign,
                   &tn_op_sign, &tn_op_sin, &tn_op_cos, &tn_op_atan, &tn_op_softmax,
-                  &tn_op_softmax_or_zero, &tn_op_hardmax);
+                  &tn_op_softmax_or_zero, &tn_op_hardmax, &tn_op_squeeze_excite);
 }
 
 bool tn_op_is_among(const tn_op *op, const tn_op *const *ops, size_t count) {

@@ -56,7 +56,10 @@ typedef struct {
   X(mma)                   \
   X(fma)                   \
   X(stem)                  \
+  X(depthwise)             \
   X(window)                \
+  X(global_pool)           \
+  X(excite)                \
   X(elementwise)           \
   X(general)
 

@@ -1,11 +1,12 @@
-// Depthwise convolutions and pools, by kernels/window.cu.
-#include "backends/cuda/epilogue.h"
+// Pools, and depthwise convolutions of any form, by kernels/window.cu.
+#include "backends/cuda/kernels/window.h"
 
-enum { BLOCK_OCTETS };  // The one option, of global pools.
+#include "backends/cuda/effort.h"
+#include "backends/cuda/epilogue.h"
 
 typedef struct {
   const char *kind;  // As window.cu names it.
-  bool is_global, is_depthwise;
+  bool is_depthwise;
   tn_product product;  // For a pool, only its taps, order and program.
 } window_step;
 
@@ -13,16 +14,15 @@ static bool read_site(const tn_site *site, window_step *w) {
   *w = (window_step){.kind = "DEPTHWISE", .is_depthwise = true};
   if (tn_product_of_site(site, &w->product)) return tn_product_is_depthwise(&w->product);
   tn_pool_kind pool;
-  if (!tn_pool_of_site(site, &pool)) return false;
+  if (!tn_pool_of_site(site, &pool) || pool.is_global) return false;
   const tn_node *node = site->node;
   const tn_window *window = node->params;
   const tn_info *output = &tn_node_output(node)->info;
   *w = (window_step){.kind = pool.is_max              ? "MAXIMUM"
                              : window->counts_padding ? "AVERAGE_WITH_PADDING"
-                                                      : "AVERAGE",
-                     .is_global = pool.is_global};
-  w->product.y.taps = pool.is_global ? 0 : output->rank == 4 ? window->taps[0] : 1;
-  w->product.x.taps = pool.is_global ? 0 : window->taps[output->rank - 3];
+                                                      : "AVERAGE"};
+  w->product.y.taps = output->rank == 4 ? window->taps[0] : 1;
+  w->product.x.taps = window->taps[output->rank - 3];
   memcpy(w->product.order, tn_format_with_innermost(0, output, 1, false).order,
          sizeof w->product.order);
   if (node->program) w->product.rest = *node->program;
@@ -37,6 +37,19 @@ static tn_fit fit(const tn_site *site, int variant) {
              : TN_UNFIT;
 }
 
+static tn_effort effort_of(const window_step *w, const tn_call *call) {
+  const tn_view *image = &call->args.in[0], *out = &call->args.out;
+  int64_t taps = tn_product_taps(&w->product), pixels = tn_view_count(out) / out->dims[1];
+  int64_t elements = tn_view_count(image) + tn_view_count(out);
+  return (tn_effort){.blocks = tn_small_grid(pixels * tn_ceil_div(out->dims[1], TN_OCTET)),
+                     .threads = TN_SMALL_BLOCK,
+                     .registers = 64,
+                     .instructions = (double)(80 + taps * (w->is_depthwise ? 50 : 20)) +
+                                     24.0 * w->product.rest.count,
+                     .round_trips = (double)tn_ceil_div(taps, w->is_depthwise ? 5 : 25),
+                     .bytes = (double)elements * (double)tn_type_size((tn_type)image->type)};
+}
+
 static void propose(const tn_site *site, const tn_call *call, tn_choice choice,
                     tn_choices *choices) {
   window_step w;
@@ -45,26 +58,9 @@ static void propose(const tn_site *site, const tn_call *call, tn_choice choice,
   if (!read_site(site, &w) || !tn_call_is_small(call) || !tn_sweep_is_small(&y) ||
       !tn_sweep_is_small(&x))
     return;
-  if (!w.is_global) {
-    tn_choices_add(choices, choice);
-    return;
-  }
-  // Wide blocks read whole cache lines; narrow ones are more, and so fill a GPU at a small batch.
-  const int64_t *dims = call->args.in[0].dims, octets = tn_ceil_div(dims[1], TN_OCTET);
-  for (int wide = 1; wide <= 32 && wide < 2 * octets; wide *= 2) {
-    int64_t blocks = dims[0] * tn_ceil_div(octets, wide);
-    int64_t loads = tn_ceil_div(y.size * x.size * wide, TN_SMALL_BLOCK);
-    int64_t waves = tn_ceil_div(blocks, 4 * (int64_t)tn_gpu_of(site->backend)->multiprocessors);
-    choice.options[BLOCK_OCTETS] = wide;
-    choice.seconds =
-        1e-6 * (1 + (double)waves * (1 + 0.15 * (double)loads * (wide == 1 ? 1.5 : 1)));
-    tn_choices_add(choices, choice);
-  }
-}
-
-static void describe(const tn_choice *choice, tn_phrase *phrase) {
-  if (choice->options[BLOCK_OCTETS])
-    tn_phrase_add(phrase, " global octets%d", choice->options[BLOCK_OCTETS]);
+  tn_effort effort = effort_of(&w, call);
+  choice.seconds = tn_effort_seconds(tn_gpu_of(site->backend), &effort);
+  tn_choices_add(choices, choice);
 }
 
 static size_t packed_size(const tn_tactic *tactic, const tn_site *site) {
@@ -101,21 +97,17 @@ static tn_status configure(const tn_job *job, tn_launches *launches) {
   read_site(&job->site, &w);
   tn_sweeps_of_call(&job->call, &y, &x);
   tn_epilogue epilogue = tn_epilogue_of_call(&job->call, w.product.order);
-  int wide = job->choice.options[BLOCK_OCTETS];
-  // For a global pool, the blocks for an image; otherwise the threads for a pixel.
-  int64_t pieces = tn_ceil_div(epilogue.columns, TN_OCTET * tn_max(wide, 1));
-  int64_t count = pieces * epilogue.rows;
-  tn_launch *launch = tn_launches_add(launches, "window",
-                                      w.is_global ? count : tn_small_grid(count), TN_SMALL_BLOCK);
+  int64_t octets = tn_ceil_div(epilogue.columns, TN_OCTET);
+  tn_launch *launch =
+      tn_launches_add(launches, "window", tn_small_grid(octets * epilogue.rows), TN_SMALL_BLOCK);
   tn_window_params params = {.x = image->data,
                              .weights = job->packed,
                              .pitch = (uint32_t)tn_view_row_pitch(image, 1),
-                             .octets = tn_divisor_of(pieces),
+                             .octets = tn_divisor_of(octets),
                              .rows = tn_axis_of(&y),
                              .columns = tn_axis_of(&x),
                              .pad_bottom = (int)y.pad_after,
                              .pad_right = (int)x.pad_after,
-                             .block_octets = wide,
                              .epilogue = epilogue};
   TN_LAUNCH_WITH(launch, params);
   return NULL;
@@ -126,7 +118,6 @@ const tn_cuda_tactic tn_cuda_window = {
      .variant_count = 1,
      .fit = fit,
      .propose = propose,
-     .describe = describe,
      .packed_size = packed_size,
      .pack = pack},
     write_source,

@@ -7,6 +7,9 @@
 
 static inline const tn_abilities *tn_merge_abilities(const tn_rewriter *rw) { return rw->context; }
 
+// excite.c
+tn_status tn_merge_squeeze_excite(tn_rewriter *rw, tn_node *node);
+
 // stem.c
 tn_status tn_merge_stem(tn_rewriter *rw, tn_node *node);
 tn_status tn_merge_stem_pool(tn_rewriter *rw, tn_node *node);

@@ -54,17 +54,6 @@ typedef struct {
 
 typedef struct {
   const char *x;
-  const float *weights;  // As tn_depthwise_pack leaves them, in rows of whole octets.
-  uint32_t pitch;
-  tn_divisor octets;
-  tn_axis rows, columns;
-  int pad_bottom, pad_right;
-  int block_octets;  // For a global pool: a block takes this many, and splits the pixels.
-  tn_epilogue epilogue;
-} tn_window_params;
-
-typedef struct {
-  const char *x;
   char *weights;      // [batch][k-block][padded output][128 bytes]; see pack.c.
   const float *bias;  // Optional.
   float *partials;    // With several splits: [split][pixel][padded output].

@@ -1,0 +1,107 @@
+#include "passes/merge/layers.h"
+
+#include "ops/image/window.h"
+#include "ops/program.h"
+#include "passes/keep.h"
+
+// False unless the second and third arguments are single numbers, or are not taken.
+static bool read_numbers(const tn_node *node, float numbers[2]) {
+  tn_instruction instruction = tn_instruction_of_node(node);
+  for (int i = 0; i < 2; i++) {
+    const tn_value *input = tn_node_input(node, 1 + i);
+    if (input &&
+        (!input->info.constant || tn_info_count(&input->info) != 1 || input->info.rank > 1))
+      return false;
+    numbers[i] = (float)(input ? tn_get_real(input->info.type, input->info.constant->data, 0)
+                               : instruction.arguments[1 + i].literal);
+  }
+  return true;
+}
+
+static bool read_function(const tn_node *node, tn_activation *f) {
+  float numbers[2];
+  if (!node || node->keeps || !node->op->scalar || !read_numbers(node, numbers)) return false;
+  const tn_op *op = node->op;
+  *f = (tn_activation){.is_sigmoid = TN_OP_IS(op, &tn_op_sigmoid, &tn_op_swish),
+                       .is_factor = TN_OP_IS(op, &tn_op_swish, &tn_op_hard_swish),
+                       .scale = 1,
+                       .high = 1};
+  if (op == &tn_op_relu) {
+    f->high = INFINITY;
+  } else if (op == &tn_op_clip) {
+    f->low = numbers[0], f->high = numbers[1];
+  } else if (op == &tn_op_hard_sigmoid || op == &tn_op_swish) {
+    f->scale = numbers[0], f->shift = numbers[1];
+  } else if (op == &tn_op_hard_swish) {
+    f->scale = 1.0f / 6, f->shift = 0.5f;
+  } else {
+    return op == &tn_op_sigmoid;
+  }
+  return true;
+}
+
+static bool is_read_only_by(const tn_value *value, const tn_node *one, const tn_node *other) {
+  TN_EACH_USE(use, value) {
+    if (use->node != one && use->node != other) return false;
+  }
+  return !value->is_output;
+}
+
+tn_value *tn_match_activation(const tn_value *result, tn_activation *out_activation) {
+  const tn_node *node = result->producer;
+  if (read_function(node, out_activation))
+    return tn_value_sole_user(tn_node_input(node, 0)) ? tn_node_input(node, 0) : NULL;
+  for (int side = 0; node && node->op == &tn_op_mul && !node->keeps && side < 2; side++) {
+    tn_value *x = tn_node_input(node, side), *factor = tn_node_input(node, !side);
+    if (!read_function(factor->producer, out_activation) || out_activation->is_factor ||
+        tn_node_input(factor->producer, 0) != x || !tn_value_sole_user(factor) ||
+        !is_read_only_by(x, node, factor->producer))
+      continue;
+    out_activation->is_factor = true;
+    return x;
+  }
+  return NULL;
+}
+
+static bool treats_pixels_alone(const tn_node *conv) {
+  const tn_window *w = conv->params;
+  for (int i = 0; i < TN_WINDOW_AXES; i++)
+    if (w->taps[i] > 1 || w->strides[i] > 1 || w->pads_before[i] || w->pads_after[i]) return false;
+  return w->groups == 1;
+}
+
+tn_value *tn_match_dense_layer(const tn_value *result, tn_dense_layer *out_layer) {
+  const tn_node *node = result->producer;
+  if (!node || node->keeps) return NULL;
+  tn_value *biases = tn_node_input(node, 2);
+  if (node->op == &tn_op_add) {
+    int side = tn_node_input(node, 0)->info.constant != NULL;
+    const tn_value *product = tn_node_input(node, side);
+    biases = tn_node_input(node, !side);
+    node = tn_value_sole_user(product) ? tn_value_producer_if(product, &tn_op_matmul) : NULL;
+    if (!node || node->keeps || !tn_info_same_shape(&product->info, &result->info)) return NULL;
+  }
+  bool is_matmul = node->op == &tn_op_matmul && tn_node_input(node, 0)->info.rank == 2;
+  if (!is_matmul && (node->op != &tn_op_conv || !treats_pixels_alone(node))) return NULL;
+  tn_value *weights = tn_node_input(node, 1);
+  const tn_tensor *known = weights->info.constant;
+  if (!known || !known->bytes || (is_matmul && known->shape.rank != 2) ||
+      !tn_type_in(known->type, 1 << TN_FLOAT32 | 1 << TN_FLOAT16))
+    return NULL;
+  const int64_t *dims = known->shape.dims;
+  *out_layer = (tn_dense_layer){node, weights, biases, dims[!is_matmul], dims[is_matmul]};
+  if (biases && (!biases->info.constant || tn_info_count(&biases->info) != out_layer->outputs ||
+                 !tn_dim_is(tn_info_aligned_dim(&biases->info, 2, 1), out_layer->outputs)))
+    return NULL;
+  return tn_node_input(node, 0);
+}
+
+tn_value *tn_emit_biases(tn_rewriter *rw, tn_value *biases, const tn_value *weights,
+                         int64_t count) {
+  tn_tensor zeros = {0};
+  if (biases || rw->failure) return biases;
+  rw->failure =
+      tn_tensor_create(weights->info.type, &(tn_shape){.rank = 1, .dims = {count}}, &zeros);
+  if (!rw->failure) memset(zeros.data, 0, zeros.bytes);
+  return tn_rewriter_constant(rw, zeros);
+}
