@@ -213,11 +213,54 @@ class Grower:
             shape[at] += int(pads.sum())
         return y, shape
 
+    # ---- Moves that share rows ----
+
+    def aligned(self, x, shape):
+        """With an axis of whole octets, which is often the innermost."""
+        at = self.pick([1, len(shape) - 1]) if len(shape) in (3, 4) else len(shape) - 1
+        if shape[at] % 8 == 0 and shape[at] <= 64:
+            return x, shape, at
+        channels, shape[at] = shape[at], self.pick([16, 8, 24])
+        if at < len(shape) - 1:
+            return self.net.conv(x, channels, shape[at], [1] * (len(shape) - 2)), shape, at
+        weights = self.net.normal(channels, shape[at], scale=channels**-0.5)
+        return self.net.MatMul(x, weights), shape, at
+
+    def octets(self, x, shape):
+        x, shape, at = self.aligned(x, shape)
+        start = self.pick(range(0, shape[at], 8))
+        shape[at] = self.pick(range(8, shape[at] - start + 1, 8))
+        return self.net.Slice(x, [start], [start + shape[at]], [at]), shape
+
+    def join(self, x, shape):
+        """Mixes pieces of `x`, what is computed from them, and older tensors."""
+        x, shape, at = self.aligned(x, shape)
+
+        def like(size):
+            return (*shape[:at], size, *shape[at + 1 :])
+
+        parts = [x]
+        if shape[at] > 8 and self.pick([False, True]):
+            parts = self.net.Split(x, [8, shape[at] - 8], axis=at, outputs=2)
+            self.shapes.update({parts[0]: like(8), parts[1]: like(shape[at] - 8)})
+        self.shapes[x] = tuple(shape)
+        for _ in range(self.pick([1, 2, 3])):
+            if self.pick([False, False, True]):
+                fitting = [
+                    name for name, own in self.shapes.items() if own[at:] and own == like(own[at])
+                ]
+                parts.append(self.pick(fitting[::-1]))
+            else:
+                parts.append(self.net.Tanh(parts[-1]))
+                self.shapes[parts[-1]] = self.shapes[parts[-2]]
+        parts = parts[self.pick([0, 0, 1]) :][:: self.pick([1, 1, -1])]
+        return self.net.Concat(*parts, axis=at), like(sum(self.shapes[part][at] for part in parts))
+
 
 # What fuses comes more often.
 MOVES = ["unary", "binary", "conv", "matmul"] * 2 + [
     *["unary", "binary", "where", "cast", "normalize", "scaled_conv", "pool", "reduce"],
-    *["transpose", "reshape", "shape_chain", "cut", "widen"],
+    *["transpose", "reshape", "shape_chain", "cut", "widen", "octets", "join", "join"],
 ]
 
 

@@ -62,6 +62,8 @@ def optimizations(net, engine):
         "view of a reshape": gone["Reshape"] or gone["Flatten"],
         "view of a transpose": gone["Transpose"],
         "shape chain dissolved": gone["Shape"],
+        "rows shared": any("pitch" in step["format"] for step in engine.describe()["steps"]),
+        "view of a slice": gone["Slice"],
     }
     return {name: int(bool(seen)) for name, seen in found.items()}
 

@@ -114,7 +114,12 @@ static tn_status join_programs(tn_rewriter *rw, tn_node *node) {
   return NULL;
 }
 
+typedef struct {
+  bool (*may_be_free)(const tn_node *node);
+} attaching_options;
+
 static tn_status attach_program(tn_rewriter *rw, tn_node *node) {
+  const attaching_options *options = rw->context;
   const tn_info *result = &tn_node_output(node)->info;
   // Tuned kernels take no other types, and losing them costs far more than a step of its own.
   unsigned types = 1u << result->type | 1 << TN_FLOAT32 | 1 << TN_FLOAT16;
@@ -124,7 +129,7 @@ static tn_status attach_program(tn_rewriter *rw, tn_node *node) {
     const tn_node *anchor = value->producer;
     if (!anchor || !anchor->op->takes_program || anchor->program ||
         tn_value_sole_user(value) != node || value->info.type != result->type ||
-        !tn_info_same_shape(&value->info, result))
+        !tn_info_same_shape(&value->info, result) || options->may_be_free(anchor))
       continue;
     // On the CPU the result reaches the program by way of the output, which may have 16 bits.
     if (anchor->keeps >= TN_KEEPS_RESULT && tn_type_size(result->type) == 2) continue;
@@ -135,10 +140,10 @@ static tn_status attach_program(tn_rewriter *rw, tn_node *node) {
   return NULL;
 }
 
-tn_status tn_graph_fuse(tn_graph *graph) {
+tn_status tn_graph_fuse(tn_graph *graph, bool (*may_be_free)(const tn_node *node)) {
   // Two sweeps: a value that is read twice, as in x * sigmoid(x), has one user only once the
   // programs are whole.
   static const tn_rule joining[] = {make_program, join_programs}, attaching[] = {attach_program};
   TN_TRY(tn_rewrite(graph, joining, TN_COUNT(joining), NULL));
-  return tn_rewrite(graph, attaching, TN_COUNT(attaching), NULL);
+  return tn_rewrite(graph, attaching, TN_COUNT(attaching), &(attaching_options){may_be_free});
 }

@@ -31,8 +31,9 @@ typedef struct {
 tn_status tn_graph_merge_layers(tn_graph *graph, tn_abilities abilities);
 
 // Turns elementwise nodes into programs, joins those, and attaches them to the nodes before them.
-// Every fusion holds for all input shapes.
-tn_status tn_graph_fuse(tn_graph *graph);
+// Every fusion holds for all input shapes. Nothing is attached to a node that `may_be_free`, since
+// it would then have to be a step.
+tn_status tn_graph_fuse(tn_graph *graph, bool (*may_be_free)(const tn_node *node));
 
 // For simplify.c: the rule that replaces an If by one of its branches.
 tn_status tn_branch_rule(tn_rewriter *rw, tn_node *node);

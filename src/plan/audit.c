@@ -9,13 +9,13 @@
 // error in a result.
 static const double ROUNDED_LIMIT = 1e-2, EXACT_LIMIT = 1e-3, RESULT_LIMIT = 5e-2;
 
-// The memory of a value that has its own, from when it is made until it is last read.
+// A block of memory, by its owner, from when it is first written until it is last read.
 typedef struct {
   tn_mirror actual;
-  uint64_t hash;        // Of that.
-  char *reference;      // NULL for an input, which is its own.
-  size_t reads;         // Still to come.
-  tn_reading *reading;  // Of the step that makes it.
+  uint64_t hash;    // Of that.
+  char *reference;  // NULL for an input, which is its own.
+  size_t reads;     // Still to come.
+  bool is_blamed;
 } tensor;
 
 typedef struct {
@@ -26,7 +26,7 @@ typedef struct {
   const tn_addresses *addresses;
   tensor *tensors;  // By value id.
   // The first step whose error is beyond RESULT_LIMIT, and whether an output's is.
-  const tn_node *first_far;
+  size_t first_far;
   bool ends_far;
 } pass;
 
@@ -34,6 +34,10 @@ typedef enum { ON_DEVICE, ON_HOST, IN_REFERENCE } side;
 
 static tensor *tensor_of(const pass *p, const tn_value *value) {
   return &p->tensors[tn_schedule_owner(p->schedule, value)->owner->id];
+}
+
+static tn_reading *reading_of(const pass *p, size_t step) {
+  return &p->audit->readings[p->plan->executable->first_step + step];
 }
 
 static tn_rows rows_of(const pass *p, const tn_value *value) {
@@ -57,6 +61,7 @@ static void point(const pass *p, const tn_value *value, side where, tn_view *vie
   } else {
     view->data = where == ON_DEVICE ? t->actual.device : t->actual.host;
   }
+  view->data = tn_schedule_address(p->schedule, value, (tn_type)view->type, view->data);
 }
 
 // Gives a call that has no addresses those of one side.
@@ -93,12 +98,27 @@ static tn_status fetch(const pass *p, const tn_node *node, bool *wrote_outside) 
   return NULL;
 }
 
+static uint64_t hash_neighbours(const pass *p, const tn_value *value) {
+  const tn_slot *slot = &p->schedule->slots.items[value->id];
+  return tn_hash_neighbours(tensor_of(p, value)->actual.host, &slot->format,
+                            &p->plan->infos[value->id], slot->offset);
+}
+
+static tn_status make_room(const pass *p, const tn_value *output) {
+  tensor *t = tensor_of(p, output);
+  tn_type type = tn_schedule_format(p->schedule, output)->type;
+  if (t->actual.host) return NULL;
+  TN_TRY(TN_ALLOC(t->reference, bytes_of(p, output, tn_type_widened(type))));
+  TN_TRY(tn_mirror_init(&t->actual, p->backend, bytes_of(p, output, type)));
+  return tn_mirror_send(&t->actual, p->backend);
+}
+
 static tn_status launch(const pass *p, tn_job *job, bool *wrote_outside) {
   const tn_value *output = tn_node_output(job->site.node);
-  tn_mirror *result = &tensor_of(p, output)->actual, workspace = {0};
+  tn_mirror workspace = {0};
   tn_status status = NULL;
-  TN_TRY(tn_mirror_init(result, p->backend, bytes_of(p, output, (tn_type)job->call.args.out.type)));
-  TN_TRY(tn_mirror_send(result, p->backend));
+  TN_TRY(make_room(p, output));
+  uint64_t neighbours = hash_neighbours(p, output);
   TN_TRY_GOTO(status, done, tn_mirror_init(&workspace, p->backend, job->choice.workspace));
   TN_TRY_GOTO(status, done, tn_mirror_send(&workspace, p->backend));
   point_call(p, job->site.node, ON_DEVICE, &job->call);
@@ -107,6 +127,7 @@ static tn_status launch(const pass *p, tn_job *job, bool *wrote_outside) {
   TN_TRY_GOTO(status, done, p->backend->launch(job, p->backend->stream));
   TN_TRY_GOTO(status, done, tn_mirror_fetch(&workspace, p->backend, wrote_outside));
   status = fetch(p, job->site.node, wrote_outside);
+  *wrote_outside |= hash_neighbours(p, output) != neighbours;
 done:
   tn_mirror_clear(&workspace, p->backend);
   return status;
@@ -178,7 +199,7 @@ static void judge(pass *p, const tn_job *job, bool wrote_outside) {
   tn_problem problem = audit->problem  ? TN_NO_PROBLEM
                        : wrote_outside ? TN_WRITES_OUTSIDE
                                        : problem_of(p, job, own);
-  tn_reading *r = t->reading = &audit->readings[p->plan->executable->first_step + job->position];
+  tn_reading *r = reading_of(p, job->position);
   if (problem || !r->has_run || (!audit->problem && own.error > r->own_error))
     *r = (tn_reading){true,      job->choice, tn_plan_shape(p->plan, output),
                       own.error, all.error,   all.largest};
@@ -190,7 +211,7 @@ static void judge(pass *p, const tn_job *job, bool wrote_outside) {
   if (!tn_is_real(output->info.type)) {
     if (!audit->problem) memcpy(t->reference, t->actual.host, t->actual.bytes);
   } else if (all.error > RESULT_LIMIT) {
-    if (!p->first_far) p->first_far = job->site.node;
+    if (job->position < p->first_far) p->first_far = job->position;
     p->ends_far |= tn_schedule_owner(p->schedule, output)->home == TN_IN_OUTPUT;
   }
 }
@@ -203,7 +224,6 @@ static void let_go(const pass *p, tensor *t) {
 
 static tn_status run_step(pass *p, size_t step) {
   const tn_node *node = p->schedule->steps.items[step];
-  const tn_value *output = tn_node_output(node);
   bool wrote_outside = false;
   tn_job job;
   tn_plan_job(p->plan, step, NULL, &job);
@@ -211,8 +231,6 @@ static tn_status run_step(pass *p, size_t step) {
   // A bad index that comes of an overflow must not hide it.
   if (p->audit->problem) *p->addresses->fault = (tn_fault){0};
   if (p->addresses->fault->kind) return NULL;
-  TN_TRY(TN_ALLOC(tensor_of(p, output)->reference,
-                  bytes_of(p, output, tn_type_widened((tn_type)job.call.args.out.type))));
   judge(p, &job, wrote_outside);
   for (int i = 0; i < node->input_count; i++) {
     if (!tn_node_reads(node, i)) continue;
@@ -224,15 +242,18 @@ static tn_status run_step(pass *p, size_t step) {
 
 // The rounding that a step magnifies is most likely that of its own inputs.
 static void blame_inheritance(const pass *p) {
-  const tn_node *node = p->first_far;
+  const tn_node *node = p->schedule->steps.items[p->first_far];
   p->audit->problem = TN_INHERITS_DRIFT;
-  p->audit->culprit = tensor_of(p, tn_node_output(node))->reading;
+  p->audit->culprit = reading_of(p, p->first_far);
   for (int i = 0; i < node->input_count; i++) {
     if (!tn_node_reads(node, i)) continue;
     const tn_slot *owner = tn_schedule_owner(p->schedule, node->inputs[i].value);
     if (owner->home == TN_IN_ARENA && is_narrow(owner->format.type))
-      tensor_of(p, owner->owner)->reading->needs_float32 = true;
+      tensor_of(p, owner->owner)->is_blamed = true;
   }
+  for (size_t step = 0; step < p->first_far; step++)
+    reading_of(p, step)->needs_float32 |=
+        tensor_of(p, tn_node_output(p->schedule->steps.items[step]))->is_blamed;
 }
 
 static tn_status give_outputs(const pass *p) {
@@ -271,7 +292,12 @@ static tn_status run_steps(pass *p) {
 
 tn_status tn_audit_run(tn_audit *audit, const tn_plan *plan, const tn_addresses *addresses,
                        void *stream) {
-  pass p = {audit, plan, plan->executable->schedule, plan->executable->backend, addresses};
+  pass p = {audit,
+            plan,
+            plan->executable->schedule,
+            plan->executable->backend,
+            addresses,
+            .first_far = SIZE_MAX};
   if (p.backend->device) TN_TRY(p.backend->device->stream_wait(stream));
   TN_TRY(TN_ALLOC(p.tensors, p.schedule->slots.count));
   tn_status status = run_steps(&p);

@@ -1,5 +1,7 @@
 #include "plan/compare.h"
 
+#include "base/hash.h"
+
 #define EACH_OFFSET(offset, rows)                                                            \
   for (int64_t row = 0; row < (rows).count; row++)                                           \
     for (int64_t offset = row * (rows).pitch; (offset) < row * (rows).pitch + (rows).length; \
@@ -40,4 +42,15 @@ bool tn_has_infinity(const tn_view *view, tn_rows rows) {
     if (isinf(tn_load_real(view, at))) return true;
   }
   return false;
+}
+
+uint64_t tn_hash_neighbours(const char *block, const tn_format *format, const tn_info *info,
+                            int64_t offset) {
+  tn_rows rows = tn_format_rows(format, info);
+  size_t size = tn_type_size(format->type), pitch = (size_t)rows.pitch * size;
+  size_t begin = (size_t)offset * size, end = begin + (size_t)rows.length * size;
+  uint64_t hash = 0;
+  for (int64_t row = 0; format->pitch && row < rows.count; row++, block += pitch)
+    hash = tn_hash(tn_hash(hash, block, begin), block + end, pitch - end);
+  return hash;
 }

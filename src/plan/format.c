@@ -6,12 +6,8 @@ tn_format tn_format_row_major(tn_type type, int rank) {
   return format;
 }
 
-static bool is_multiple(tn_dim length) {
-  return tn_dim_known(length) && length.value % TN_ROW_ALIGNMENT == 0;
-}
-
 void tn_format_align(tn_format *format, const tn_info *info) {
-  format->padded = info->rank && !is_multiple(info->dims[format->order[info->rank - 1]]);
+  format->padded = info->rank && !tn_dim_is_aligned(info->dims[format->order[info->rank - 1]]);
 }
 
 tn_format tn_format_with_innermost(tn_type type, const tn_info *info, int axis, bool align) {
@@ -22,9 +18,11 @@ tn_format tn_format_with_innermost(tn_type type, const tn_info *info, int axis, 
   return format;
 }
 
+static bool has_gaps(const tn_format *format) { return format->padded || format->pitch; }
+
 bool tn_format_follows(const tn_format *format, const tn_info *info, const int *order) {
   int rank = info->rank;
-  if (format->padded && format->order[rank - 1] != order[rank - 1]) return false;
+  if (has_gaps(format) && format->order[rank - 1] != order[rank - 1]) return false;
   for (int i = 0, j = 0;; i++, j++) {
     while (i < rank && tn_dim_is(info->dims[format->order[i]], 1)) i++;
     while (j < rank && tn_dim_is(info->dims[order[j]], 1)) j++;
@@ -35,15 +33,16 @@ bool tn_format_follows(const tn_format *format, const tn_info *info, const int *
 
 bool tn_format_has_aligned_rows(const tn_format *format, const tn_info *info, const int *order) {
   return info->rank && tn_format_follows(format, info, order) &&
-         (format->padded || is_multiple(info->dims[order[info->rank - 1]]));
+         (format->padded || tn_dim_is_aligned(info->dims[order[info->rank - 1]]));
 }
 
 bool tn_format_is_dense(const tn_format *format, const tn_info *info) {
   tn_format row_major = tn_format_row_major(format->type, info->rank);
-  return !format->padded && tn_format_follows(format, info, row_major.order);
+  return !has_gaps(format) && tn_format_follows(format, info, row_major.order);
 }
 
 int64_t tn_format_pitch(const tn_format *format, int64_t row_length) {
+  if (format->pitch) return format->pitch;
   return format->padded ? tn_round_up(row_length, TN_ROW_ALIGNMENT) : row_length;
 }
 
@@ -75,5 +74,6 @@ tn_phrase tn_format_phrase(const tn_format *format, int rank) {
   tn_phrase_add(&phrase, "%s%s", tn_type_name(format->type), rank ? ", axes" : "");
   for (int i = 0; i < rank; i++) tn_phrase_add(&phrase, " %d", format->order[i]);
   if (format->padded) tn_phrase_add(&phrase, ", padded");
+  if (format->pitch) tn_phrase_add(&phrase, ", pitch %" PRId64, format->pitch);
   return phrase;
 }

@@ -13,7 +13,14 @@ typedef struct {
   // Whether the innermost axis is followed by padding. Padding may be overwritten and may hold
   // anything, so it must never reach a result.
   bool padded;
+  // If not 0, rows are this far apart, and what lies between them belongs to other tensors. Both
+  // this and their length are then multiples of TN_ROW_ALIGNMENT.
+  int64_t pitch;
 } tn_format;
+
+static inline bool tn_dim_is_aligned(tn_dim length) {
+  return tn_dim_known(length) && length.value % TN_ROW_ALIGNMENT == 0;
+}
 
 // float32 in place of the reals of 16 bits.
 static inline tn_type tn_type_widened(tn_type type) {
@@ -33,7 +40,7 @@ bool tn_format_has_aligned_rows(const tn_format *format, const tn_info *info, co
 // Whether they lie as a caller's do: row-major, and without gaps.
 bool tn_format_is_dense(const tn_format *format, const tn_info *info);
 
-// In elements. Padding fills the rest of each `pitch`.
+// In elements. Padding or other tensors fill the rest of each `pitch`.
 typedef struct {
   int64_t count, length, pitch;
 } tn_rows;
@@ -41,8 +48,9 @@ typedef struct {
 // For a concrete shape.
 tn_rows tn_format_rows(const tn_format *format, const tn_info *info);
 tn_view tn_format_view(const tn_format *format, const tn_info *info, void *data);
+// With all that lies between its rows.
 size_t tn_format_bytes(const tn_format *format, const tn_info *info);
 // The distance between rows, in elements.
 int64_t tn_format_pitch(const tn_format *format, int64_t row_length);
-// "float16, axes 0 2 3 1, padded"
+// "float16, axes 0 2 3 1, padded" or "float16, axes 0 2 3 1, pitch 96"
 tn_phrase tn_format_phrase(const tn_format *format, int rank);

@@ -1,8 +1,6 @@
 // The second half of making a plan: choices, memory, and the jobs that come of them.
 #include "plan/plan.h"
 
-#include "plan/arena.h"
-
 static const tn_schedule *schedule_of(const tn_plan *plan) { return plan->executable->schedule; }
 
 void tn_plan_destroy(tn_plan *plan) {
@@ -26,8 +24,12 @@ static void *address_of(const tn_plan *plan, const tn_slot *owner, const tn_addr
 
 static tn_view view_of(const tn_plan *plan, const tn_value *value, const tn_addresses *addresses) {
   const tn_schedule *schedule = schedule_of(plan);
-  void *data = addresses ? address_of(plan, tn_schedule_owner(schedule, value), addresses) : NULL;
-  return tn_format_view(tn_schedule_format(schedule, value), &plan->infos[value->id], data);
+  const tn_format *format = tn_schedule_format(schedule, value);
+  char *data = NULL;
+  if (addresses)
+    data = tn_schedule_address(schedule, value, format->type,
+                               address_of(plan, tn_schedule_owner(schedule, value), addresses));
+  return tn_format_view(format, &plan->infos[value->id], data);
 }
 
 void tn_plan_call(const tn_plan *plan, size_t step, const tn_addresses *addresses,
@@ -77,60 +79,6 @@ static tn_status choose(tn_plan *plan, size_t step, tn_choices *choices) {
   return NULL;
 }
 
-// The owner of the memory that a step reads as input `index`, or writes if that is -1. Or NULL.
-static const tn_slot *touched(const tn_plan *plan, size_t step, int index) {
-  const tn_node *node = schedule_of(plan)->steps.items[step];
-  if (index >= 0 && !tn_node_reads(node, index)) return NULL;
-  return tn_schedule_owner(schedule_of(plan),
-                           index < 0 ? tn_node_output(node) : node->inputs[index].value);
-}
-
-static int input_count(const tn_plan *plan, size_t step) {
-  return schedule_of(plan)->steps.items[step]->input_count;
-}
-
-static tn_extent extent_of(const tn_plan *plan, const tn_slot *owner) {
-  size_t id = owner->owner->id;
-  return (tn_extent){plan->placements[id].offset,
-                     tn_aligned_size(tn_format_bytes(&owner->format, &plan->infos[id]))};
-}
-
-// `touches` counts, for each owner, the reads and writes that are still to come.
-static tn_status place_step(tn_plan *plan, size_t step, tn_arena *arena, size_t *touches) {
-  tn_step *planned = &plan->steps[step];
-  const tn_slot *output = touched(plan, step, -1);
-  if (output->home == TN_IN_ARENA)
-    TN_TRY(tn_arena_take(arena, extent_of(plan, output).bytes,
-                         &plan->placements[output->owner->id].offset));
-  size_t workspace = tn_aligned_size(planned->choice.workspace);
-  TN_TRY(tn_arena_take(arena, workspace, &planned->workspace_offset));
-  TN_TRY(tn_arena_give_back(arena, (tn_extent){planned->workspace_offset, workspace}));
-  for (int i = -1; i < input_count(plan, step); i++) {
-    const tn_slot *owner = touched(plan, step, i);
-    if (!owner) continue;
-    planned->is_boundary |= owner->home == TN_IN_INPUT || owner->home == TN_IN_OUTPUT;
-    if (!--touches[owner->owner->id] && owner->home == TN_IN_ARENA)
-      TN_TRY(tn_arena_give_back(arena, extent_of(plan, owner)));
-  }
-  return NULL;
-}
-
-static tn_status lay_out_arena(tn_plan *plan) {
-  size_t steps = schedule_of(plan)->steps.count, *touches;
-  TN_TRY(TN_ALLOC(touches, schedule_of(plan)->slots.count));
-  for (size_t step = 0; step < steps; step++)
-    for (int i = -1; i < input_count(plan, step); i++)
-      if (touched(plan, step, i)) touches[touched(plan, step, i)->owner->id]++;
-  tn_arena arena = {0};
-  tn_status status = NULL;
-  for (size_t step = 0; step < steps && !status; step++)
-    status = place_step(plan, step, &arena, touches);
-  plan->arena_bytes = arena.bytes;
-  tn_free(arena.gaps.items);
-  tn_free(touches);
-  return status;
-}
-
 static const tn_tensor *computed_for_steps(const tn_plan *plan, size_t id) {
   const tn_slot *slot = &schedule_of(plan)->slots.items[id];
   return slot->home == TN_IN_PLAN && slot->is_read ? plan->infos[id].constant : NULL;
@@ -168,10 +116,10 @@ static tn_status provide_locked(tn_plan *plan, size_t first, size_t end) {
     tn_step *planned = &plan->steps[step];
     uint64_t key = tn_executable_kernel(executable, step, &planned->choice)->key;
     TN_TRY(tn_depot_load(executable->depot, key, &planned->kernel));
-    planned->packed = tn_weights_packed(
-        &executable->depot->weights, schedule_of(plan)->steps.items[step], planned->choice.tactic);
-    for (int i = 0; i < input_count(plan, step); i++) {
-      const tn_slot *owner = touched(plan, step, i);
+    const tn_node *node = schedule_of(plan)->steps.items[step];
+    planned->packed = tn_weights_packed(&executable->depot->weights, node, planned->choice.tactic);
+    for (int i = 0; i < node->input_count; i++) {
+      const tn_slot *owner = tn_schedule_touched(schedule_of(plan), node, i);
       if (owner && owner->home == TN_IN_WEIGHTS)
         plan->placements[owner->owner->id].address =
             tn_weights_constant(&executable->depot->weights, executable->backend, owner->owner);
@@ -196,7 +144,7 @@ tn_status tn_plan_prepare(tn_plan *plan) {
   for (size_t step = 0; step < steps && !status; step++) status = choose(plan, step, &choices);
   tn_free(choices.list.items);
   if (status) return status;
-  TN_TRY(lay_out_arena(plan));
+  TN_TRY(tn_plan_place(plan));
   return provide(plan, 0, steps);
 }
 

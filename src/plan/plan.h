@@ -62,6 +62,11 @@ void tn_plan_job(const tn_plan *plan, size_t step, const tn_addresses *addresses
 // For the tuner: makes a choice the step's own, and brings what it needs to the device.
 tn_status tn_plan_prepare_step(tn_plan *plan, size_t step, const tn_choice *choice);
 
+// For place.c: lays out the arena, once each step has its choice.
+tn_status tn_plan_place(tn_plan *plan);
+// Whether the step may write its output over this input, if nothing else still needs that.
+bool tn_site_can_overwrite(const tn_site *site, int index);
+
 static inline tn_shape tn_plan_shape(const tn_plan *plan, const tn_value *value) {
   return tn_info_shape(&plan->infos[value->id]);
 }

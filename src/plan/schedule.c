@@ -1,6 +1,7 @@
 #include "plan/schedule.h"
 
 #include "passes/passes.h"
+#include "plan/views.h"
 
 bool tn_schedule_has_rows(const tn_schedule *schedule, const tn_value *value, const int *order) {
   const tn_format *format = tn_schedule_format(schedule, value);
@@ -11,6 +12,11 @@ bool tn_schedule_has_rows(const tn_schedule *schedule, const tn_value *value, co
 bool tn_node_reads(const tn_node *node, int index) {
   bool is_own = index < tn_node_own_inputs(node);
   return node->inputs[index].value && !(is_own && node->op->shape_inputs >> index & 1);
+}
+
+const tn_slot *tn_schedule_touched(const tn_schedule *schedule, const tn_node *node, int index) {
+  if (index >= 0 && !tn_node_reads(node, index)) return NULL;
+  return tn_schedule_owner(schedule, index < 0 ? tn_node_output(node) : node->inputs[index].value);
 }
 
 int tn_node_channel_axis(const tn_node *node, const tn_info *tensor) {
@@ -38,7 +44,8 @@ tn_status tn_schedule_add_copy(tn_schedule *schedule, tn_node *before, tn_value 
   info->constant = NULL;
   info->elements = NULL;
   TN_TRY(add_slot(schedule, *out_copy));
-  schedule->slots.items[(*out_copy)->id].is_read = true;
+  tn_slot *slot = &schedule->slots.items[(*out_copy)->id];
+  slot->is_read = slot->is_step = true;
 
   TN_TRY(tn_graph_add_node(graph, before, 1, &node));
   TN_TRY(TN_REGION_ALLOC(&graph->region, node->program, 1));
@@ -97,6 +104,21 @@ static tn_status place_ports(tn_schedule *schedule) {
   return NULL;
 }
 
+// Formats are not chosen yet, but rows are nearly always channels or the last axis.
+static bool is_likely_view(const tn_node *node) {
+  tn_cut cut;
+  return tn_cut_of_node(node, &cut) &&
+         (cut.axis == 1 || cut.axis == tn_node_output(node)->info.rank - 1);
+}
+
+static tn_status list_steps(tn_schedule *schedule) {
+  TN_EACH_NODE(node, schedule->graph) {
+    if (schedule->slots.items[tn_node_output(node)->id].is_step)
+      TN_TRY(TN_PUSH(schedule->steps, node));
+  }
+  return NULL;
+}
+
 static tn_status fill(tn_schedule *schedule, const tn_graph *source, const tn_excerpt *part) {
   TN_TRY(tn_graph_copy(source, part, &schedule->graph));
   tn_graph *graph = schedule->graph;
@@ -104,13 +126,15 @@ static tn_status fill(tn_schedule *schedule, const tn_graph *source, const tn_ex
   const tn_policy *policy = &schedule->policy;
   tn_abilities abilities = {policy->float32_as, policy->has_tensor_cores, policy->shared_bytes};
   if (policy->merges_layers) TN_TRY(tn_graph_merge_layers(graph, abilities));
-  TN_TRY(tn_graph_fuse(graph));
+  TN_TRY(tn_graph_fuse(graph, is_likely_view));
   for (size_t i = 0; i < graph->values.count; i++)
     TN_TRY(add_slot(schedule, graph->values.items[i]));
   trace_needs(schedule);
   TN_TRY(place_ports(schedule));
   TN_TRY(tn_schedule_find_wide(schedule));
   TN_TRY(tn_schedule_lay_out(schedule));
+  TN_TRY(tn_schedule_share_rows(schedule));
+  TN_TRY(list_steps(schedule));
   return tn_graph_verify(graph);
 }
 

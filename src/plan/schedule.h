@@ -24,9 +24,12 @@ typedef enum {
 
 typedef struct {
   tn_format format;
-  const tn_value *owner;  // Itself, or the value that it is a view of. Only an owner has a home.
+  // The value that stands for the block of memory in which it lies. Only an owner has a home.
+  const tn_value *owner;
+  int64_t offset;  // In that block, in elements.
   tn_home home;
   size_t port;   // Which input or output.
+  bool is_step;  // Its node is one.
   bool is_read;  // By a step, or by the caller.
   bool is_key;   // An input on whose elements a shape depends, so that each plan is for just those.
   bool is_wide;  // It may hold what float16 cannot.
@@ -58,11 +61,21 @@ static inline const tn_slot *tn_schedule_owner(const tn_schedule *schedule, cons
   return &schedule->slots.items[schedule->slots.items[value->id].owner->id];
 }
 
+// Where a value starts, if its block starts at `block` and holds elements of `type`.
+static inline char *tn_schedule_address(const tn_schedule *schedule, const tn_value *value,
+                                        tn_type type, char *block) {
+  int64_t offset = schedule->slots.items[value->id].offset;
+  return offset ? block + offset * (int64_t)tn_type_size(type) : block;
+}
+
 // Whether a value's axes lie in this order, and its rows are aligned if the policy aligns any.
 bool tn_schedule_has_rows(const tn_schedule *schedule, const tn_value *value, const int *order);
 
 // Whether the step reads this input's memory, and not just the shape rule its elements.
 bool tn_node_reads(const tn_node *node, int index);
+
+// The owner of the memory that a step reads as input `index`, or writes if that is -1. Or NULL.
+const tn_slot *tn_schedule_touched(const tn_schedule *schedule, const tn_node *node, int index);
 
 // The axis that a convolution or a matrix product sums over in its first input, and along which its
 // output is innermost. -1 for other nodes.
@@ -80,8 +93,10 @@ static inline bool tn_node_sums_channels_of(const tn_node *node, int index) {
 
 // For range.c: sets `is_wide` in the slots.
 tn_status tn_schedule_find_wide(tn_schedule *schedule);
-// For layout.c: gives each value its format, and lists the steps.
+// For layout.c: gives each value its format, and marks the steps.
 tn_status tn_schedule_lay_out(tn_schedule *schedule);
-// Adds a node, before `before` or at the end, that copies `value`.
+// For share.c: puts slices and the parts of concatenations into the rows of their wholes.
+tn_status tn_schedule_share_rows(tn_schedule *schedule);
+// Adds a step, before `before` or at the end, that copies `value`.
 tn_status tn_schedule_add_copy(tn_schedule *schedule, tn_node *before, tn_value *value,
                                tn_value **out_copy);

@@ -31,20 +31,31 @@ static void fill_randomly(char *data, size_t bytes, tn_type type, uint64_t state
     memcpy(data + done, data, (size_t)tn_min((int64_t)fresh, (int64_t)(bytes - done)));
 }
 
-static void poison_padding(char *data, const tn_format *format, const tn_info *info) {
-  tn_rows rows = tn_format_rows(format, info);
-  int64_t size = (int64_t)tn_type_size(format->type);
-  for (int64_t row = 0; format->padded && row < rows.count; row++)
-    memset(data + (row * rows.pitch + rows.length) * size, TN_POISON,
-           (size_t)((rows.pitch - rows.length) * size));
+static void poison_between_rows(char *block, const tn_slot *slot, const tn_info *info) {
+  tn_rows rows = tn_format_rows(&slot->format, info);
+  size_t size = tn_type_size(slot->format.type), pitch = (size_t)rows.pitch * size;
+  size_t begin = (size_t)slot->offset * size, end = begin + (size_t)rows.length * size;
+  for (int64_t row = 0; rows.pitch > rows.length && row < rows.count; row++, block += pitch) {
+    memset(block, TN_POISON, begin);
+    memset(block + end, TN_POISON, pitch - end);
+  }
+}
+
+static const tn_schedule *schedule_of(const tn_trial *trial) {
+  return trial->plan->executable->schedule;
+}
+
+static char *address_in(const tn_trial *trial, const tn_value *value, char *block) {
+  const tn_schedule *schedule = schedule_of(trial);
+  return tn_schedule_address(schedule, value, tn_schedule_format(schedule, value)->type, block);
 }
 
 static const tn_node *node_of(const tn_trial *trial) {
-  return trial->plan->executable->schedule->steps.items[trial->step];
+  return schedule_of(trial)->steps.items[trial->step];
 }
 
 static tn_status make_input(tn_trial *trial, int index) {
-  const tn_schedule *schedule = trial->plan->executable->schedule;
+  const tn_schedule *schedule = schedule_of(trial);
   const tn_value *value = node_of(trial)->inputs[index].value;
   const tn_tensor *known =
       trial->plan->infos[tn_schedule_owner(schedule, value)->owner->id].constant;
@@ -56,10 +67,10 @@ static tn_status make_input(tn_trial *trial, int index) {
   const tn_info *info = &trial->plan->infos[value->id];
   tn_mirror *m = &trial->inputs[index];
   TN_TRY(tn_mirror_init(m, trial->backend, tn_format_bytes(format, info)));
-  char *data = tn_call_input(&trial->reference, index)->data = m->host;
-  fill_randomly(data, m->bytes, format->type, 977 * (uint64_t)index + 1,
+  tn_call_input(&trial->reference, index)->data = address_in(trial, value, m->host);
+  fill_randomly(m->host, m->bytes, format->type, 977 * (uint64_t)index + 1,
                 index && index < tn_node_own_inputs(node_of(trial)));
-  poison_padding(data, format, info);
+  poison_between_rows(m->host, &schedule->slots.items[value->id], info);
   return tn_mirror_send(m, trial->backend);
 }
 
@@ -113,7 +124,7 @@ static tn_status fill(tn_trial *trial, int64_t samples) {
   for (int i = 0; i < node->input_count; i++)
     if (tn_node_reads(node, i)) TN_TRY(make_input(trial, i));
   const tn_value *output = tn_node_output(node);
-  const tn_format *format = tn_schedule_format(trial->plan->executable->schedule, output);
+  const tn_format *format = tn_schedule_format(schedule_of(trial), output);
   TN_TRY(tn_mirror_init(&trial->output, trial->backend,
                         tn_format_bytes(format, &trial->plan->infos[output->id])));
   TN_TRY(tn_mirror_init(&trial->fault, trial->backend, sizeof(tn_fault)));
@@ -157,14 +168,15 @@ static tn_status make_job(tn_trial *trial, const tn_choice *choice, tn_job *job)
   }
   tn_plan_job(plan, trial->step, NULL, job);
   job->workspace = trial->workspace.device;
-  job->call.args.out.data = trial->output.device;
+  job->call.args.out.data = address_in(trial, tn_node_output(node), trial->output.device);
   job->call.args.reporter.fault = (tn_fault *)trial->fault.device;
   for (int i = 0; i < node->input_count; i++) {
     if (!tn_node_reads(node, i)) continue;
-    const tn_value *owner =
-        tn_schedule_owner(plan->executable->schedule, node->inputs[i].value)->owner;
-    void *random = trial->inputs[i].device;
-    tn_call_input(&job->call, i)->data = random ? random : plan->placements[owner->id].address;
+    const tn_value *value = node->inputs[i].value;
+    const tn_value *owner = tn_schedule_owner(schedule_of(trial), value)->owner;
+    char *random = trial->inputs[i].device;
+    tn_call_input(&job->call, i)->data =
+        random ? address_in(trial, value, random) : plan->placements[owner->id].address;
   }
   return NULL;
 }
@@ -228,18 +240,39 @@ static void compare(const tn_trial *trial, const tn_view *got, tn_verdict *verdi
   if (squares > 0) verdict->overall = sqrt(squares / (double)trial->samples) / trial->typical;
 }
 
+// Puts an operand there if a plan might, and otherwise poison.
+static tn_status fill_output(tn_trial *trial, tn_job *job) {
+  TN_TRY(tn_mirror_poison(&trial->output, trial->backend));
+  for (int i = 0; i < job->site.node->input_count; i++) {
+    if (!tn_site_can_overwrite(&job->site, i)) continue;
+    memcpy(trial->output.host, trial->inputs[i].host, trial->output.bytes);
+    tn_call_input(&job->call, i)->data = trial->output.device;
+    return tn_mirror_send(&trial->output, trial->backend);
+  }
+  return NULL;
+}
+
+static uint64_t hash_neighbours(const tn_trial *trial) {
+  size_t id = tn_node_output(node_of(trial))->id;
+  const tn_slot *slot = &schedule_of(trial)->slots.items[id];
+  return tn_hash_neighbours(trial->output.host, &slot->format, &trial->plan->infos[id],
+                            slot->offset);
+}
+
 tn_status tn_trial_check(tn_trial *trial, const tn_choice *choice, tn_verdict *out_verdict) {
   const tn_backend *backend = trial->backend;
   *out_verdict = (tn_verdict){0};
   tn_job job;
   TN_TRY(make_job(trial, choice, &job));
-  TN_TRY(tn_mirror_poison(&trial->output, backend));
+  TN_TRY(fill_output(trial, &job));
+  uint64_t neighbours = hash_neighbours(trial);
   TN_TRY(tn_mirror_poison(&trial->workspace, backend));
   TN_TRY(backend->launch(&job, backend->stream));
   TN_TRY(tn_mirror_fetch(&trial->output, backend, &out_verdict->wrote_outside));
   TN_TRY(tn_mirror_fetch(&trial->workspace, backend, &out_verdict->wrote_outside));
+  out_verdict->wrote_outside |= hash_neighbours(trial) != neighbours;
   tn_view got = job.call.args.out;
-  got.data = trial->output.host;
+  got.data = address_in(trial, tn_node_output(job.site.node), trial->output.host);
   compare(trial, &got, out_verdict);
   return NULL;
 }

@@ -1,5 +1,6 @@
 // Runs one step of a plan alone, on random inputs, to time a choice or to check it against the
-// portable kernel. Padding, the output and the workspace are poisoned, and all lie between guards.
+// portable kernel. The output, the workspace and what lies between an input's rows are poisoned,
+// and all lie between guards.
 #pragma once
 
 #include "plan/plan.h"

@@ -18,16 +18,19 @@ static void take_clamp(tn_program *rest, tn_sink *sink) {
 
 tn_sink tn_sink_of_job(const tn_job *job, const int *order, int residual, tn_program *rest) {
   const tn_view *out = &job->call.args.out;
-  tn_sink sink = {
-      .view = out,
-      .order = order,
-      .residual = residual < 0 ? NULL : (const float *)job->call.operands[residual].data,
-      .channels = out->dims[order[out->rank - 1]],
-      .least = -INFINITY,
-      .most = INFINITY};
+  int axis = order[out->rank - 1];
+  tn_sink sink = {.view = out,
+                  .order = order,
+                  .channels = out->dims[axis],
+                  .least = -INFINITY,
+                  .most = INFINITY};
   if (out->type == TN_FLOAT32 &&
       tn_site_has_rows(&job->site, tn_node_output(job->site.node), order))
-    sink.pitch = sink.channels;
+    sink.pitch = tn_view_row_pitch(out, axis);
+  if (residual >= 0) {
+    sink.residual = (const float *)job->call.operands[residual].data;
+    sink.residual_pitch = tn_view_row_pitch(&job->call.operands[residual], axis);
+  }
   take_clamp(rest, &sink);
   return sink;
 }

@@ -56,7 +56,8 @@ static void store_slowly(const tn_sink *sink, int64_t pixel, int64_t channel, co
 }
 
 INLINE void store(const tn_sink *sink, int64_t pixel, int64_t channel, vector v, int64_t count) {
-  if (sink->residual) v += load_some(sink->residual + pixel * sink->channels + channel, count);
+  if (sink->residual)
+    v += load_some(sink->residual + pixel * sink->residual_pitch + channel, count);
   v = choose(v < sink->least, splat(sink->least), v);
   v = choose(v > sink->most, splat(sink->most), v);
   if (count >= LANES && sink->pitch) {

@@ -8,8 +8,8 @@ typedef struct {
   const tn_view *view;
   const int *order;       // The axes, with the channels last.
   int64_t pitch;          // 0 unless the view is float32, with such rows evenly spaced.
-  const float *residual;  // Optional. Dense rows, to be added.
-  int64_t channels;
+  const float *residual;  // Optional. Rows to be added.
+  int64_t residual_pitch, channels;
   float least, most;  // The result is clamped to these.
 } tn_sink;
 
