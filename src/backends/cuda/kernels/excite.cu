@@ -87,14 +87,14 @@ DEVICE void excite_share(const Params &p, const Share &share) {
 #if BLOCKS == 0
 
 // The workspace is [group][rank][image][hidden].
-KERNEL(TN_POOL_THREADS) squeeze(PARAMS Params p) {
+POOL_KERNEL squeeze(PARAMS Params p) {
   allow_next_kernel();
   Share share(p.pooling);
   stage_squeeze(p, share);
   squeeze_share(p, share, p.workspace + blockIdx.x * p.hidden.count);
 }
 
-KERNEL(TN_POOL_THREADS) excite(PARAMS Params p) {
+POOL_KERNEL excite(PARAMS Params p) {
   allow_next_kernel();
   Share share(p.pooling);
   stage_excite(p, share);
@@ -108,7 +108,7 @@ KERNEL(TN_POOL_THREADS) excite(PARAMS Params p) {
 
 #elif BLOCKS == 1
 
-KERNEL(TN_POOL_THREADS) excite(PARAMS Params p) {
+POOL_KERNEL excite(PARAMS Params p) {
   allow_next_kernel();
   Share share(p.pooling);
   stage_squeeze(p, share);
@@ -142,7 +142,7 @@ DEVICE void exchange_partials(const Params &p, u32 rank) {
 }
 
 // A block has a multiple of BLOCKS warps.
-KERNEL(TN_POOL_THREADS) __cluster_dims__(BLOCKS, 1, 1) excite(PARAMS Params p) {
+POOL_KERNEL __cluster_dims__(BLOCKS, 1, 1) excite(PARAMS Params p) {
   allow_next_kernel();
   Share share(p.pooling);
   if (!threadIdx.x) {

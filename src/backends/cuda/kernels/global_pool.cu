@@ -1,7 +1,7 @@
 // The mean or the maximum of each channel of a channels-last image. A block takes all its pixels.
 #include "backends/cuda/kernels/pooling.cuh"
 
-KERNEL(TN_POOL_THREADS) global_pool(PARAMS tn_global_pool_params p) {
+POOL_KERNEL global_pool(PARAMS tn_global_pool_params p) {
   allow_next_kernel();
   Share share(p.pooling);
   float scale = IS_MAXIMUM ? 1 : 1.0f / p.pooling.pixels;

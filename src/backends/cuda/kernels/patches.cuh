@@ -94,6 +94,11 @@ DEVICE void finish_patch(const tn_epilogue &e, u32 first, u32 line, u32 height, 
   auto exists = [&](int n) { return n / PATCH_X < height && n % PATCH_X < width; };
   UNROLL for (int n = 0; n < PATCH_Y * PATCH_X; n++)
       run_program(e, exists(n) ? row(n) : first, channel, sums[n]);
+  // A test would cost each store a branch, and take its pixel's arithmetic in there with it.
+  if (height >= PATCH_Y && width >= PATCH_X) {
+    UNROLL for (int n = 0; n < PATCH_Y * PATCH_X; n++) store_result(e, row(n), channel, sums[n]);
+    return;
+  }
   UNROLL for (int n = 0; n < PATCH_Y * PATCH_X; n++) {
     if (exists(n)) store_result(e, row(n), channel, sums[n]);
   }

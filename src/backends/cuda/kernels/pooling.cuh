@@ -5,6 +5,10 @@
 #include "backends/cuda/kernels/pooling.h"
 #include "backends/cuda/kernels/stage.cuh"
 
+// Unless it is told that one block will do, ptxas saves registers by making each load wait its
+// turn.
+#define POOL_KERNEL KERNEL(TN_POOL_THREADS, 1)
+
 // Calls finish(image, i, total) with the total over j of term(image, i, j). For the whole block.
 template <typename Term, typename Finish>
 DEVICE void for_each_sum(const tn_sums &sums, Term term, Finish finish) {

@@ -45,7 +45,10 @@ DEVICE void weigh_taps(const tn_window_params &p, u32 channel, u32 first,
   }
 }
 
-KERNEL(TN_SMALL_BLOCK) window(PARAMS tn_window_params p) {
+// Unless it is told that few blocks will do, ptxas saves registers by making each load wait its
+// turn.
+KERNEL(TN_SMALL_BLOCK, KIND != DEPTHWISE && AT_ONCE * OCTET_WORDS <= 36 ? 4 : 2)
+window(PARAMS tn_window_params p) {
   allow_next_kernel();
   Split at = divide(small_block_thread(), p.octets);
   u32 pixel = at.quotient, channel = at.remainder * TN_OCTET;
