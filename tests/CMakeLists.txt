@@ -9,6 +9,9 @@ target_link_libraries(differential PRIVATE tenon_rooms)
 add_executable(half_cpu half_cpu.c)
 target_link_libraries(half_cpu PRIVATE tenon_rooms)
 
+add_executable(branches branches.c)
+target_link_libraries(branches PRIVATE tenon_rooms)
+
 add_executable(internals internals.c)
 target_link_libraries(internals PRIVATE tenon_rooms)
 

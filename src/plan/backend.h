@@ -46,7 +46,8 @@ typedef struct {
   tn_status (*kernel_load)(const tn_blob *code, void **out_kernel);
   void (*kernel_unload)(void *kernel);
 
-  // A graph replays jobs in the order in which they were added, and lets their launches overlap.
+  // A graph replays each job after those that it `follows` among the ones added before it, and lets
+  // their launches overlap.
   tn_status (*graph_create)(void **out_graph);
   void (*graph_destroy)(void *graph);
   tn_status (*graph_add)(void *graph, const tn_job *job);

@@ -13,6 +13,7 @@ typedef struct {
   const tn_schedule *schedule;
   tn_arena arena;
   block *blocks;
+  TN_LIST(tn_extent) spent;  // In this wave, whose other steps may run at the same time.
 } placer;
 
 // Whether each element of an input lies in its block where the output's does in its own.
@@ -47,21 +48,34 @@ static tn_extent extent_of(const placer *p, const tn_slot *owner) {
                      tn_aligned_size(tn_format_bytes(&owner->format, &p->plan->infos[id]))};
 }
 
+// Whether a step that may run at the same time as this one touches a block.
+static bool is_contested(const placer *p, size_t step, const tn_slot *owner) {
+  tn_earlier rivals = ~p->plan->steps[step].awaits;
+  for (; rivals; rivals >>= 1) {
+    const tn_node *node = p->schedule->steps.items[--step];
+    for (int i = -1; rivals & 1 && i < node->input_count; i++)
+      if (tn_schedule_touched(p->schedule, node, i) == owner) return true;
+  }
+  return false;
+}
+
 // An operand that the output can replace, which keeps one tensor fewer in the cache. Or NULL.
-static const tn_slot *spent_operand(const placer *p, const tn_site *site) {
+static const tn_slot *spent_operand(const placer *p, size_t step, const tn_site *site) {
   for (int i = tn_node_own_inputs(site->node); i < site->node->input_count; i++) {
     const tn_slot *owner = tn_schedule_touched(p->schedule, site->node, i);
-    if (tn_site_can_overwrite(site, i) && !block_of(p, owner)->touches) return owner;
+    if (tn_site_can_overwrite(site, i) && !block_of(p, owner)->touches &&
+        !is_contested(p, step, owner))
+      return owner;
   }
   return NULL;
 }
 
-static tn_status place_output(placer *p, const tn_site *site) {
+static tn_status place_output(placer *p, size_t step, const tn_site *site) {
   const tn_slot *output = tn_schedule_touched(p->schedule, site->node, -1);
   if (output->home != TN_IN_ARENA || block_of(p, output)->is_placed) return NULL;
   block_of(p, output)->is_placed = true;
   size_t *offset = &p->plan->placements[output->owner->id].offset;
-  const tn_slot *spent = spent_operand(p, site);
+  const tn_slot *spent = spent_operand(p, step, site);
   if (!spent) return tn_arena_take(&p->arena, extent_of(p, output).bytes, offset);
   *offset = extent_of(p, spent).offset;
   block_of(p, spent)->is_placed = false;
@@ -71,21 +85,23 @@ static tn_status place_output(placer *p, const tn_site *site) {
 static tn_status place_step(placer *p, size_t step) {
   tn_step *planned = &p->plan->steps[step];
   tn_site site = tn_executable_site(p->plan->executable, step);
+  while (planned->begins_wave && p->spent.count)
+    TN_TRY(tn_arena_give_back(&p->arena, p->spent.items[--p->spent.count]));
   for (int i = -1; i < site.node->input_count; i++) {
     const tn_slot *owner = tn_schedule_touched(p->schedule, site.node, i);
     if (!owner) continue;
     planned->is_boundary |= owner->home == TN_IN_INPUT || owner->home == TN_IN_OUTPUT;
     block_of(p, owner)->touches--;
   }
-  TN_TRY(place_output(p, &site));
+  TN_TRY(place_output(p, step, &site));
   size_t workspace = tn_aligned_size(planned->choice.workspace);
   TN_TRY(tn_arena_take(&p->arena, workspace, &planned->workspace_offset));
-  TN_TRY(tn_arena_give_back(&p->arena, (tn_extent){planned->workspace_offset, workspace}));
+  TN_TRY(TN_PUSH(p->spent, ((tn_extent){planned->workspace_offset, workspace})));
   for (int i = -1; i < site.node->input_count; i++) {
     const tn_slot *owner = tn_schedule_touched(p->schedule, site.node, i);
     if (!owner || !block_of(p, owner)->is_placed || block_of(p, owner)->touches) continue;
     block_of(p, owner)->is_placed = false;
-    TN_TRY(tn_arena_give_back(&p->arena, extent_of(p, owner)));
+    TN_TRY(TN_PUSH(p->spent, extent_of(p, owner)));
   }
   return NULL;
 }
@@ -109,6 +125,7 @@ tn_status tn_plan_place(tn_plan *plan) {
     status = place_step(&p, step);
   plan->arena_bytes = p.arena.bytes;
   tn_free(p.arena.gaps.items);
+  tn_free(p.spent.items);
   tn_free(p.blocks);
   return status;
 }

@@ -63,6 +63,17 @@ void tn_plan_job(const tn_plan *plan, size_t step, const tn_addresses *addresses
   out_job->packed = planned->packed;
   out_job->workspace = addresses ? addresses->arena + planned->workspace_offset : NULL;
   out_job->position = step;
+  out_job->follows = planned->follows;
+}
+
+tn_status tn_plan_add_to_graph(const tn_plan *plan, size_t first, size_t end,
+                               const tn_addresses *addresses, void *graph) {
+  for (size_t step = first; step < end; step++) {
+    tn_job job;
+    tn_plan_job(plan, step, addresses, &job);
+    TN_TRY(plan->executable->backend->device->graph_add(graph, &job));
+  }
+  return NULL;
 }
 
 static tn_status choose(tn_plan *plan, size_t step, tn_choices *choices) {
@@ -144,6 +155,7 @@ tn_status tn_plan_prepare(tn_plan *plan) {
   for (size_t step = 0; step < steps && !status; step++) status = choose(plan, step, &choices);
   tn_free(choices.list.items);
   if (status) return status;
+  TN_TRY(tn_plan_find_waves(plan));
   TN_TRY(tn_plan_place(plan));
   return provide(plan, 0, steps);
 }

@@ -9,6 +9,9 @@ typedef struct {
   void *kernel;
   const void *packed;
   size_t workspace_offset;
+  // The steps that must end before it starts, and the fewest of those that imply the rest.
+  tn_earlier awaits, follows;
+  bool begins_wave;
   bool is_boundary;  // It touches an input or an output.
 } tn_step;
 
@@ -59,10 +62,15 @@ void tn_plan_call(const tn_plan *plan, size_t step, const tn_addresses *addresse
                   tn_call *out_call);
 void tn_plan_job(const tn_plan *plan, size_t step, const tn_addresses *addresses, tn_job *out_job);
 
+// Adds the steps from `first` to before `end` to a graph of the plan's device.
+tn_status tn_plan_add_to_graph(const tn_plan *plan, size_t first, size_t end,
+                               const tn_addresses *addresses, void *graph);
+
 // For the tuner: makes a choice the step's own, and brings what it needs to the device.
 tn_status tn_plan_prepare_step(tn_plan *plan, size_t step, const tn_choice *choice);
 
-// For place.c: lays out the arena, once each step has its choice.
+// For waves.c and place.c, in this order, once each step has its choice.
+tn_status tn_plan_find_waves(tn_plan *plan);
 tn_status tn_plan_place(tn_plan *plan);
 // Whether the step may write its output over this input, if nothing else still needs that.
 bool tn_site_can_overwrite(const tn_site *site, int index);

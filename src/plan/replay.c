@@ -44,15 +44,16 @@ static tn_status bring_up_to_date(tn_replay *replay, const tn_addresses *address
     TN_TRY(TN_ALLOC(replay->ports, schedule->graph->inputs.count + schedule->graph->outputs.count));
   if (replay->arena != addresses->arena) drop_graph(replay);
   replay->arena = addresses->arena;
-  bool is_new = !replay->graph;
-  if (!note_ports(replay, addresses) && !is_new) return NULL;
-  if (is_new) TN_TRY(device->graph_create(&replay->graph));
-  for (size_t step = 0; step < schedule->steps.count; step++) {
-    if (!is_new && !plan->steps[step].is_boundary) continue;
+  bool have_moved = note_ports(replay, addresses);
+  if (!replay->graph) {
+    TN_TRY(device->graph_create(&replay->graph));
+    return tn_plan_add_to_graph(plan, 0, schedule->steps.count, addresses, replay->graph);
+  }
+  for (size_t step = 0; have_moved && step < schedule->steps.count; step++) {
+    if (!plan->steps[step].is_boundary) continue;
     tn_job job;
     tn_plan_job(plan, step, addresses, &job);
-    TN_TRY(is_new ? device->graph_add(replay->graph, &job)
-                  : device->graph_update(replay->graph, step, &job));
+    TN_TRY(device->graph_update(replay->graph, step, &job));
   }
   return NULL;
 }

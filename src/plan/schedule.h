@@ -8,7 +8,8 @@
 typedef struct {
   tn_type float32_as, float16_as;  // How those are stored. bfloat16 is stored as float32.
   bool aligns_rows;
-  bool merges_layers;  // It has tactics for what tn_graph_merge_layers makes.
+  bool overlaps_branches;  // It can run steps at the same time.
+  bool merges_layers;      // It has tactics for what tn_graph_merge_layers makes.
   // These two are passed on to it, in tn_abilities.
   bool has_tensor_cores;
   int shared_bytes;

@@ -64,6 +64,11 @@ struct tn_tactic {
   void (*pack)(const tn_tactic *tactic, const tn_site *site, void *packed);
 };
 
+// Some of the steps before one: bit 0 is the step just before it.
+typedef uint64_t tn_earlier;
+enum { TN_EARLIER_STEPS = 64 };
+#define TN_ALL_EARLIER UINT64_MAX
+
 // A step with all that it takes to launch it.
 typedef struct {
   tn_site site;
@@ -72,7 +77,8 @@ typedef struct {
   void *kernel;
   const void *packed;
   void *workspace;
-  size_t position;  // Among the steps.
+  size_t position;     // Among the steps.
+  tn_earlier follows;  // It may start once these have ended.
 } tn_job;
 
 // The `fit` of a back end's last tactic.

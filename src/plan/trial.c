@@ -210,6 +210,7 @@ tn_status tn_trial_time(tn_trial *trial, const tn_choice *choice, double *out_se
   TN_TRY(make_job(trial, choice, &job));
   TN_TRY(device->graph_create(&graph));
   tn_status status = NULL;
+  job.follows = 1;
   for (job.position = 0; job.position < repeats && !status; job.position++)
     status = device->graph_add(graph, &job);
   if (!status) status = time_graph(trial->backend, graph, events, out_seconds);

@@ -26,6 +26,7 @@ static tn_policy policy(const tn_backend *backend, tn_precision precision) {
   return (tn_policy){.float32_as = precision == TN_PRECISION_FP16 ? TN_FLOAT16 : TN_FLOAT32,
                      .float16_as = TN_FLOAT16,
                      .aligns_rows = true,
+                     .overlaps_branches = true,
                      .merges_layers = true,
                      .has_tensor_cores = gpu->arch >= 75,
                      .shared_bytes = gpu->block_shared_bytes};

@@ -111,15 +111,26 @@ void tn_gpu_graph_destroy(void *graph) {
   tn_free(c);
 }
 
-static tn_status append(chain *c, const tn_cu_kernel_node *node, bool overlaps) {
+// The last nodes of the jobs that the newest follows. One that launches nothing stands for the job
+// before it.
+static size_t list_followed(const chain *c, tn_earlier follows, void **out_nodes) {
+  size_t count = 0;
+  for (size_t next = c->first_nodes.count - 1; follows && next; follows >>= 1, next--)
+    if (follows & 1 && c->first_nodes.items[next])
+      out_nodes[count++] = c->nodes.items[c->first_nodes.items[next] - 1];
+  return count;
+}
+
+static tn_status append(chain *c, const tn_cu_kernel_node *node, void *const *after, size_t count,
+                        bool overlaps) {
   static const tn_cu_edge early = {.from_port = TN_CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC,
                                    .type = TN_CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC};
-  void *previous = c->nodes.count ? c->nodes.items[c->nodes.count - 1] : NULL, *handle;
-  bool follows = previous && !overlaps;
+  void *handle;
+  size_t plain = overlaps ? 0 : count;
   tn_cu_result result =
-      tn_cu.graph_add_kernel_node(&handle, c->graph, follows ? &previous : NULL, follows, node);
-  if (!result && previous && overlaps)
-    result = tn_cu.graph_add_edges(c->graph, &previous, &handle, &early, 1);
+      tn_cu.graph_add_kernel_node(&handle, c->graph, plain ? after : NULL, plain, node);
+  for (size_t i = plain; i < count && !result; i++)
+    result = tn_cu.graph_add_edges(c->graph, &after[i], &handle, &early, 1);
   TN_TRY(tn_cu_check(result, "add a kernel to a graph"));
   return TN_PUSH(c->nodes, handle);
 }
@@ -130,12 +141,16 @@ tn_status tn_gpu_graph_add(void *graph, const tn_job *job) {
   tn_launches launches;
   TN_TRY(configure(job, &launches));
   TN_TRY(TN_PUSH(c->first_nodes, c->nodes.count));
+  void *after[TN_EARLIER_STEPS];
+  size_t count = list_followed(c, job->follows, after);
   for (int i = 0; i < launches.count; i++) {
     void *argument;
     tn_cu_kernel_node node;
     TN_TRY(describe(job->kernel, &launches.items[i], &argument, &node));
     TN_TRY(reserve_shared_memory(gpu, &launches.items[i], node.function));
-    TN_TRY(append(c, &node, gpu->overlaps));
+    TN_TRY(append(c, &node, after, count, gpu->overlaps));
+    after[0] = c->nodes.items[c->nodes.count - 1];
+    count = 1;
   }
   return NULL;
 }
