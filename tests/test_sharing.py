@@ -35,6 +35,13 @@ def test_what_is_still_moved(tenon, name, left):
     assert moves(described["steps"][1:]) == left
 
 
+def test_a_concatenation_of_inputs_stays_one_step(tenon):
+    net = Net()
+    net.finish(net.Concat(net.input(3, 8), net.input(3, 16), net.input(3, 8), axis=1))
+    described = tenon.inspect(net.save(tenon.scratch / "model.onnx"), "--device=cpu")
+    assert moves(described["steps"]) == ["Concat"]
+
+
 @pytest.mark.parametrize("name", CASES)
 def test_a_check_follows_shared_memory(tenon, device, name):
     report = check_in_fp16(tenon, device, CASES.net(name))

@@ -124,11 +124,23 @@ static int find_neighbours(const sharing *s, const tn_node *concat, int first, s
   return count;
 }
 
-// Whether a run of parts can stay where it is, with the rest of the whole on either side.
-static bool can_stay(const sharing *s, span run, bool needs_start, bool needs_end) {
-  const stretch *block = &s->stretches[run.root];
-  return (block->can_grow || !(needs_start || needs_end)) && (!needs_start || !run.begin) &&
-         (!needs_end || run.end == block->width);
+// How many parts, from the `first` on, can stay where they are, with the rest on either side.
+static int find_staying(const sharing *s, const tn_node *concat, int first, span *out_run) {
+  int count = find_neighbours(s, concat, first, out_run);
+  if (!count) return 0;
+  const stretch *block = &s->stretches[out_run->root];
+  bool is_pinned = s->stretches[tn_node_output(concat)->id].is_pinned;
+  if ((is_pinned || first) && (!block->can_grow || out_run->begin)) return 0;
+  bool needs_end = is_pinned || first + count < concat->input_count;
+  return needs_end && (!block->can_grow || out_run->end != block->width) ? 0 : count;
+}
+
+// Otherwise one step for the whole does better than a copy of each part.
+static bool can_any_stay(const sharing *s, const tn_node *concat) {
+  span run;
+  for (int i = 0; i < concat->input_count; i++)
+    if (find_staying(s, concat, i, &run)) return true;
+  return false;
 }
 
 static tn_status copy_part(const sharing *s, tn_node *concat, int index, span *out_run) {
@@ -147,9 +159,8 @@ static tn_status share_concat(const sharing *s, tn_node *concat) {
   span whole = {output->id};
   for (int i = 0, count; i < concat->input_count; i += count) {
     span run;
-    count = find_neighbours(s, concat, i, &run);
-    if (!count || run.root == whole.root ||
-        !can_stay(s, run, is_pinned || i, is_pinned || i + count < concat->input_count)) {
+    count = find_staying(s, concat, i, &run);
+    if (!count || run.root == whole.root) {
       TN_TRY(copy_part(s, concat, i, &run));
       count = 1;
     }
@@ -179,10 +190,10 @@ static tn_status share_all(const sharing *s) {
     if (!slot_of(s, output)->is_step || !tn_cut_of_node(node, &cut) ||
         cut.axis != row_axis(s, output))
       continue;
-    if (node->op == &tn_op_concat)
-      TN_TRY(share_concat(s, node));
-    else
+    if (node->op != &tn_op_concat)
       share_slice(s, node, cut.start);
+    else if (can_any_stay(s, node))
+      TN_TRY(share_concat(s, node));
   }
   return NULL;
 }
