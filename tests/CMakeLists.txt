@@ -37,3 +37,6 @@ target_link_libraries(bench_start PRIVATE tenon_rooms)
 
 add_executable(bench_checks ../bench/checks.c)
 target_link_libraries(bench_checks PRIVATE tenon_rooms)
+
+add_executable(bench_profile ../bench/profile.c)
+target_link_libraries(bench_profile PRIVATE tenon_rooms)

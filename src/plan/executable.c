@@ -70,14 +70,6 @@ bool tn_executable_is_served_by(const tn_executable *executable, const tn_tuning
   return true;
 }
 
-// A total order, so that every process makes the same choice.
-static int by_cost(const void *left, const void *right) {
-  const tn_choice *a = left, *b = right;
-  if (a->seconds != b->seconds) return a->seconds < b->seconds ? -1 : 1;
-  uint64_t a_id = tn_choice_id(a), b_id = tn_choice_id(b);
-  return (a_id > b_id) - (a_id < b_id);
-}
-
 tn_status tn_executable_propose(const tn_executable *executable, size_t step, const tn_call *call,
                                 bool only_compiled, tn_choices *choices) {
   const tn_menu *menu = &executable->menus[step];
@@ -100,11 +92,11 @@ tn_status tn_executable_propose(const tn_executable *executable, size_t step, co
   }
   if (choices->failure) return choices->failure;
   tn_choice *items = choices->list.items;
-  qsort(items, choices->list.count, sizeof *items, by_cost);
+  qsort(items, choices->list.count, sizeof *items, tn_choice_compare);
   size_t kept = 0;  // Sorting has put a choice that was proposed twice next to itself.
   for (size_t i = 0; i < choices->list.count; i++)
     if (items[i].workspace <= executable->depot->workspace_limit &&
-        (!kept || by_cost(&items[kept - 1], &items[i])))
+        (!kept || tn_choice_compare(&items[kept - 1], &items[i])))
       items[kept++] = items[i];
   choices->list.count = kept;
   assert(kept);

@@ -76,6 +76,13 @@ tn_status tn_plan_add_to_graph(const tn_plan *plan, size_t first, size_t end,
   return NULL;
 }
 
+uint64_t tn_plan_signature(const tn_plan *plan, size_t step) {
+  tn_site site = tn_executable_site(plan->executable, step);
+  tn_call call;
+  tn_plan_call(plan, step, NULL, &call);
+  return tn_step_signature(&site, &call);
+}
+
 static tn_status choose(tn_plan *plan, size_t step, tn_choices *choices) {
   tn_site site = tn_executable_site(plan->executable, step);
   tn_call call;

@@ -66,6 +66,8 @@ void tn_plan_job(const tn_plan *plan, size_t step, const tn_addresses *addresses
 tn_status tn_plan_add_to_graph(const tn_plan *plan, size_t first, size_t end,
                                const tn_addresses *addresses, void *graph);
 
+// Under which the tuning cache has the step's choice.
+uint64_t tn_plan_signature(const tn_plan *plan, size_t step);
 // For the tuner: makes a choice the step's own, and brings what it needs to the device.
 tn_status tn_plan_prepare_step(tn_plan *plan, size_t step, const tn_choice *choice);
 

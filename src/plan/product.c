@@ -1,6 +1,31 @@
 #include "plan/product.h"
 
+#include "ops/image/conv_merged.kernel.h"
+
 static const unsigned FAST_TYPES = 1 << TN_FLOAT32 | 1 << TN_FLOAT16;
+
+static const tn_sweep SINGLE = {.size = 1, .out_size = 1, .taps = 1, .stride = 1, .dilation = 1};
+
+static tn_sweep sweep_of_window(const tn_window *w, int i) {
+  return (tn_sweep){
+      .taps = w->taps[i], w->strides[i], w->dilations[i], w->pads_before[i], w->pads_after[i]};
+}
+
+// False for a node that is no Conv, with or without a neighbour.
+static bool read_neighbour(const tn_node *node, tn_product *product) {
+  if (node->op == &tn_op_gated_conv) {
+    product->is_gated = true;
+  } else if (node->op == &tn_op_affine_conv) {
+    product->scales = tn_node_input(node, TN_CONV_SCALES)->info.constant;
+    product->shifts = tn_node_input(node, TN_CONV_SHIFTS)->info.constant;
+  } else if (node->op == &tn_op_shortcut_conv) {
+    product->shortcut = tn_node_input(node, TN_SHORTCUT_WEIGHTS)->info.constant;
+    product->shortcut_channels = product->shortcut->shape.dims[1];
+  } else {
+    return node->op == &tn_op_conv;
+  }
+  return true;
+}
 
 static bool read_conv(const tn_node *node, tn_product *product) {
   const tn_window *window = node->params;
@@ -12,8 +37,8 @@ static bool read_conv(const tn_node *node, tn_product *product) {
   product->groups = window->groups;
   product->outputs = weights->shape.dims[0] / window->groups;
   product->channels = weights->shape.dims[1];
-  product->y.taps = weights->shape.rank == 4 ? window->taps[0] : 1;
-  product->x.taps = window->taps[weights->shape.rank - 3];
+  if (weights->shape.rank == 4) product->y = sweep_of_window(window, 0);
+  product->x = sweep_of_window(window, weights->shape.rank - 3);
   return true;
 }
 
@@ -46,11 +71,11 @@ bool tn_product_of_site(const tn_site *site, tn_product *out_product) {
   *out_product = (tn_product){.type = tn_site_format(site, tn_node_input(node, 0))->type,
                               .residual = -1,
                               .groups = 1,
-                              .y.taps = 1,
-                              .x.taps = 1};
+                              .y = SINGLE,
+                              .x = SINGLE};
   if (node->op == &tn_op_matmul)
     read_matmul(node, out_product);
-  else if (node->op != &tn_op_conv || !read_conv(node, out_product))
+  else if (!read_neighbour(node, out_product) || !read_conv(node, out_product))
     return false;
   if (!tn_type_in(out_product->type, FAST_TYPES) ||
       (out_product->weights && !out_product->weights->bytes))
@@ -90,17 +115,11 @@ bool tn_pool_of_site(const tn_site *site, tn_pool_kind *out_kind) {
 }
 
 static tn_sweep sweep_of(const tn_call *call, int i) {
-  const tn_window *w = call->params;
-  return (tn_sweep){call->args.in[0].dims[2 + i],
-                    call->args.out.dims[2 + i],
-                    w->taps[i],
-                    w->strides[i],
-                    w->dilations[i],
-                    w->pads_before[i],
-                    w->pads_after[i]};
+  tn_sweep sweep = sweep_of_window(call->params, i);
+  sweep.size = call->args.in[0].dims[2 + i];
+  sweep.out_size = call->args.out.dims[2 + i];
+  return sweep;
 }
-
-static const tn_sweep SINGLE = {.size = 1, .out_size = 1, .taps = 1, .stride = 1, .dilation = 1};
 
 void tn_sweeps_of_call(const tn_call *call, tn_sweep *out_y, tn_sweep *out_x) {
   int rank = call->args.out.rank;
@@ -110,22 +129,42 @@ void tn_sweeps_of_call(const tn_call *call, tn_sweep *out_y, tn_sweep *out_x) {
 
 bool tn_product_measure(const tn_call *call, tn_product *product) {
   const tn_view *x = &call->args.in[0], *out = &call->args.out;
-  int channel_axis = call->op == &tn_op_conv ? 1 : x->rank - 1;
+  int channel_axis = call->op->convolves ? 1 : x->rank - 1;
   int64_t depth = x->dims[channel_axis], in_pixels = tn_view_count(x) / depth;
   product->channels = depth / product->groups;
   product->outputs = out->dims[product->order[out->rank - 1]] / product->groups;
   product->pixels = tn_view_count(out) / (product->outputs * product->groups);
   product->pitch = tn_view_row_pitch(x, channel_axis);
   product->images = product->batches = 1;
-  if (call->op == &tn_op_conv) {
+  if (call->op->convolves) {
     product->images = x->dims[0];
     tn_sweeps_of_call(call, &product->y, &product->x);
     return true;
   }
-  product->y = product->x = SINGLE;
   product->x.size = product->x.out_size = product->pixels;
   if (call->args.in[1].rank > 2) product->batches = product->pixels / out->dims[out->rank - 2];
   return in_pixels == product->pixels;
+}
+
+tn_product tn_product_shortcut(const tn_product *product, const tn_call *call) {
+  tn_product shortcut = {.type = product->type,
+                         .weights = product->shortcut,
+                         .groups = 1,
+                         .channels = product->shortcut_channels,
+                         .outputs = product->outputs,
+                         .y = SINGLE,
+                         .x = SINGLE,
+                         .images = product->images};
+  if (!call || !product->shortcut) return shortcut;
+  const tn_view *x = &call->args.in[TN_SHORTCUT_IMAGE];
+  for (int axis = 2; axis < x->rank; axis++) {
+    tn_sweep *sweep = axis + 1 < x->rank ? &shortcut.y : &shortcut.x;
+    sweep->size = x->dims[axis];
+    sweep->out_size = call->args.out.dims[axis];
+    sweep->stride = ((const tn_shortcut_params *)call->params)->strides[axis - 2];
+  }
+  shortcut.pitch = tn_view_row_pitch(x, 1);
+  return shortcut;
 }
 
 tn_view tn_product_right_operand(const tn_call *call) {
@@ -156,6 +195,19 @@ void tn_product_weights(const tn_product *product, int64_t output, int64_t tap,
   else
     for (int64_t i = 0; i < count; i++)
       out_weights[i] = (float)tn_get_real(weights->type, weights->data, at + i * step);
+  for (int64_t i = 0; product->scales && i < count; i++)
+    out_weights[i] *=
+        (float)tn_get_real(product->scales->type, product->scales->data, first_channel + i);
+}
+
+float tn_product_shift(const tn_product *product, int64_t output, int64_t tap) {
+  const tn_tensor *weights = product->weights, *shifts = product->shifts;
+  int64_t taps = tn_product_taps(product), at = output * product->channels * taps + tap;
+  double sum = 0;
+  for (int64_t c = 0; c < product->channels; c++)
+    sum += tn_get_real(weights->type, weights->data, at + c * taps) *
+           tn_get_real(shifts->type, shifts->data, c);
+  return (float)sum;
 }
 
 float tn_product_bias(const tn_product *product, int64_t output) {

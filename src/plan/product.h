@@ -3,6 +3,7 @@
 //   out[pixel, output] = rest(bias[output] + residual[pixel, output]
 //                             + sum over taps and channels of x[pixel at tap, channel] * weight)
 //
+// A merged convolution first multiplies `x` by a gate or by scales, or adds a shortcut to the sum.
 // A matrix product is an image one pixel high under a 1x1 filter. The schedule has already made the
 // channels of `x` innermost.
 #pragma once
@@ -27,7 +28,11 @@ typedef struct {
   int64_t groups;
   // In one group. Known from the site only if there are `weights`.
   int64_t channels, outputs;
-  tn_sweep y, x;  // The taps are known from the site.
+  tn_sweep y, x;  // Their taps, strides and dilations are known from the site.
+  bool is_gated;
+  const tn_tensor *scales, *shifts;  // Of the channels of `x`.
+  const tn_tensor *shortcut;         // Its weights.
+  int64_t shortcut_channels;
 
   // Known from the call.
   int64_t images, pixels;  // Of the output, in all.
@@ -43,9 +48,21 @@ void tn_product_take_residual(const tn_site *site, tn_type type, tn_product *pro
 bool tn_product_measure(const tn_call *call, tn_product *product);
 
 // Copies the weights from all channels of one tap to one output, which counts across the groups.
+// They include the scales.
 void tn_product_weights(const tn_product *product, int64_t output, int64_t tap,
                         int64_t first_channel, int64_t count, float *out_weights);
 float tn_product_bias(const tn_product *product, int64_t output);
+// What the shifts add to an output through one tap, where that lies in the image.
+float tn_product_shift(const tn_product *product, int64_t output, int64_t tap);
+
+// The shortcut as a product of its own, which has no channels if there is none. `call` is NULL, or
+// has measured `product`.
+tn_product tn_product_shortcut(const tn_product *product, const tn_call *call);
+
+// The most images that so many consecutive pixels of the output touch.
+static inline int64_t tn_product_images_in(const tn_product *product, int64_t pixels) {
+  return tn_min(tn_ceil_div(pixels - 1, product->pixels / product->images) + 1, product->images);
+}
 
 static inline int64_t tn_product_taps(const tn_product *product) {
   return product->y.taps * product->x.taps;

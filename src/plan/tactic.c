@@ -23,6 +23,13 @@ uint64_t tn_choice_id(const tn_choice *choice) {
   return tn_hash(id, choice->options, sizeof choice->options);
 }
 
+int tn_choice_compare(const void *left, const void *right) {
+  const tn_choice *a = left, *b = right;
+  if (a->seconds != b->seconds) return a->seconds < b->seconds ? -1 : 1;
+  uint64_t a_id = tn_choice_id(a), b_id = tn_choice_id(b);
+  return (a_id > b_id) - (a_id < b_id);
+}
+
 static uint64_t hash_view(uint64_t seed, const tn_view *view) {
   size_t bytes = (size_t)view->rank * sizeof(int64_t);
   return tn_hash(tn_hash(tn_hash_int(seed, view->type), view->dims, bytes), view->strides, bytes);

@@ -91,5 +91,7 @@ tn_phrase tn_choice_phrase(const tn_choice *choice);
 // The same in every process. A cache stores this, and it counts only if it is proposed again, so
 // no file can ask for a launch that is not legal.
 uint64_t tn_choice_id(const tn_choice *choice);
+// For qsort: by their seconds, in a total order, so that every process makes the same choice.
+int tn_choice_compare(const void *left, const void *right);
 // Equal for steps that would be launched alike.
 uint64_t tn_step_signature(const tn_site *site, const tn_call *call);

@@ -2,6 +2,7 @@
 
 #include "plan/compare.h"
 #include "plan/mirror.h"
+#include "plan/stopwatch.h"
 
 enum { PART = 32 };
 
@@ -15,21 +16,6 @@ struct tn_trial {
   int64_t *offsets;  // Of those elements.
   double typical;    // Their root mean square.
 };
-
-// Integers are never zero, so that they can divide. Indices are valid on any axis that is not
-// empty.
-static void fill_randomly(char *data, size_t bytes, tn_type type, uint64_t state, bool is_index) {
-  enum { PERIOD = 65521 };  // A prime, so that rows do not repeat.
-  size_t size = tn_type_size(type), fresh = (size_t)tn_min((int64_t)bytes, PERIOD * (int64_t)size);
-  for (size_t i = 0; i < fresh / size; i++) {
-    state = state * 6364136223846793005u + 1442695040888963407u;
-    double uniform = (double)(state >> 40) / (1 << 24);
-    double integer = is_index ? -(double)(state >> 63) : 1 + 100 * uniform;
-    tn_put_real(type, data, (int64_t)i, tn_is_real(type) ? 2 * uniform - 1 : integer);
-  }
-  for (size_t done = fresh; done < bytes; done += fresh)
-    memcpy(data + done, data, (size_t)tn_min((int64_t)fresh, (int64_t)(bytes - done)));
-}
 
 static void poison_between_rows(char *block, const tn_slot *slot, const tn_info *info) {
   tn_rows rows = tn_format_rows(&slot->format, info);
@@ -68,8 +54,8 @@ static tn_status make_input(tn_trial *trial, int index) {
   tn_mirror *m = &trial->inputs[index];
   TN_TRY(tn_mirror_init(m, trial->backend, tn_format_bytes(format, info)));
   tn_call_input(&trial->reference, index)->data = address_in(trial, value, m->host);
-  fill_randomly(m->host, m->bytes, format->type, 977 * (uint64_t)index + 1,
-                index && index < tn_node_own_inputs(node_of(trial)));
+  tn_fill_randomly(m->host, m->bytes, format->type, 977 * (uint64_t)index + 1,
+                   index && index < tn_node_own_inputs(node_of(trial)));
   poison_between_rows(m->host, &schedule->slots.items[value->id], info);
   return tn_mirror_send(m, trial->backend);
 }
@@ -181,31 +167,11 @@ static tn_status make_job(tn_trial *trial, const tn_choice *choice, tn_job *job)
   return NULL;
 }
 
-enum { ROUNDS = 4 };
-
-static tn_status time_graph(const tn_backend *backend, void *graph, void **events,
-                            double *out_least) {
-  const tn_device_ops *device = backend->device;
-  for (int i = 0; i <= ROUNDS; i++) TN_TRY(device->event_create(true, &events[i]));
-  for (int i = 0; i <= ROUNDS; i++) {
-    TN_TRY(device->graph_launch(graph, backend->stream));
-    TN_TRY(device->event_record(events[i], backend->stream));
-  }
-  TN_TRY(device->stream_wait(backend->stream));
-  *out_least = INFINITY;
-  for (int i = 0; i < ROUNDS; i++) {
-    double seconds;
-    TN_TRY(device->event_seconds(events[i], events[i + 1], &seconds));
-    *out_least = fmin(*out_least, seconds);
-  }
-  return NULL;
-}
-
 tn_status tn_trial_time(tn_trial *trial, const tn_choice *choice, double *out_seconds) {
   const tn_device_ops *device = trial->backend->device;
   // Enough that the graph's own launch is a small part of the time.
   size_t repeats = choice->seconds < 20e-6 ? 12 : choice->seconds < 100e-6 ? 4 : 2;
-  void *graph, *events[ROUNDS + 1] = {0};
+  void *graph;
   tn_job job;
   TN_TRY(make_job(trial, choice, &job));
   TN_TRY(device->graph_create(&graph));
@@ -213,9 +179,8 @@ tn_status tn_trial_time(tn_trial *trial, const tn_choice *choice, double *out_se
   job.follows = 1;
   for (job.position = 0; job.position < repeats && !status; job.position++)
     status = device->graph_add(graph, &job);
-  if (!status) status = time_graph(trial->backend, graph, events, out_seconds);
+  if (!status) status = tn_time_graph(trial->backend, graph, 3, out_seconds);
   if (!status) *out_seconds /= (double)repeats;
-  for (int i = 0; i <= ROUNDS && events[i]; i++) device->event_destroy(events[i]);
   device->graph_destroy(graph);
   return status;
 }

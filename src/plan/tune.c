@@ -2,61 +2,28 @@
 
 #include "base/log.h"
 #include "base/system.h"
-#include "plan/trial.h"
-
-// Compiling a variant costs a hundred times as much as timing a choice, so it has the lower bound.
-enum { MOST_VARIANTS = 10, MOST_CHOICES = 64, CHECKED_ELEMENTS = 2048 };
-// A choice that the cost model puts this far behind the best is not tried.
-static const double HOPELESS = 3;
-// Far above rounding in float16, and far below what a wrong index gives.
-static const double TOLERANCE = 0.03;
-
-// All the steps that share a signature.
-typedef struct {
-  tn_plan *plan;
-  size_t step;
-  uint64_t signature;
-  tn_choices choices;  // The best first.
-} contest;
+#include "plan/contest.h"
 
 typedef struct {
   tn_depot *depot;
   const tn_tune_options *options;
-  TN_LIST(contest) contests;
-  tn_map signatures;
+  TN_LIST(tn_contest) contests;  // Those that a plan is the first to enter are adjacent.
+  tn_map keys;
   tn_order_book book;
   tn_tuning *compiled;  // Every candidate.
   tn_tuning *result;    // Only what is kept.
 } tuner;
 
-static void shortlist(const tuner *t, contest *c) {
-  tn_choice *choices = c->choices.list.items;
-  const tn_kernel *variants[MOST_VARIANTS];
-  size_t kept = 0, variant_count = 0, most = t->options->timed ? MOST_CHOICES : 1;
-  for (size_t i = 0; i < c->choices.list.count && kept < most; i++) {
-    if (choices[i].seconds > HOPELESS * choices[0].seconds) break;
-    const tn_kernel *kernel = tn_executable_kernel(c->plan->executable, c->step, &choices[i]);
-    size_t at = 0;
-    while (at < variant_count && variants[at] != kernel) at++;
-    if (at == MOST_VARIANTS) continue;
-    if (at == variant_count) variants[variant_count++] = kernel;
-    choices[kept++] = choices[i];
-  }
-  c->choices.list.count = kept;
-}
-
 static tn_status enter_step(tuner *t, tn_plan *plan, size_t step) {
-  tn_site site = tn_executable_site(plan->executable, step);
+  uint64_t key = tn_contest_key(plan, step);
+  if (tn_map_get(&t->keys, &key, sizeof key)) return NULL;
+  TN_TRY(tn_map_set(&t->keys, &key, sizeof key, t));
+  TN_TRY(TN_PUSH(t->contests, (tn_contest){plan, step, key}));
+  tn_contest *c = &t->contests.items[t->contests.count - 1];
   tn_call call;
   tn_plan_call(plan, step, NULL, &call);
-  // Steps that launch alike may still have been proved to need different kernels.
-  uint64_t key[] = {tn_step_signature(&site, &call), plan->executable->menus[step].kernels[0].key};
-  if (tn_map_get(&t->signatures, key, sizeof key)) return NULL;
-  TN_TRY(tn_map_set(&t->signatures, key, sizeof key, t));
-  TN_TRY(TN_PUSH(t->contests, (contest){.plan = plan, .step = step, .signature = key[0]}));
-  contest *c = &t->contests.items[t->contests.count - 1];
   TN_TRY(tn_executable_propose(plan->executable, step, &call, false, &c->choices));
-  shortlist(t, c);
+  tn_contest_shortlist(c, t->options->timed);
   for (size_t i = 0; i < c->choices.list.count; i++)
     TN_TRY(
         tn_order_kernel(&t->book, plan->executable, step,
@@ -83,57 +50,45 @@ static tn_status stand_by(tuner *t, const tn_executable *segment, bool are_compi
   return NULL;
 }
 
-// Moves the fastest choice from `first` on to `first`.
-static void promote_fastest(contest *c, size_t first) {
-  tn_choice *choices = c->choices.list.items;
-  for (size_t i = first + 1; i < c->choices.list.count; i++) {
-    if (choices[i].seconds >= choices[first].seconds) continue;
-    tn_choice faster = choices[i];
-    choices[i] = choices[first];
-    choices[first] = faster;
-  }
+static tn_status record(const tn_contest *c, tn_tuning *tuning) {
+  return tn_tuning_set_choice(tuning, tn_plan_signature(c->plan, c->step),
+                              tn_choice_id(c->choices.list.items));
 }
 
-// Gives the fastest choice that agrees with the portable kernel, or else the general kernel.
-static tn_status hold(tuner *t, contest *c, tn_trial *trial, tn_choice *out_winner) {
-  const char *label = tn_node_label(c->plan->executable->schedule->steps.items[c->step]);
-  tn_choice *choices = c->choices.list.items;
-  for (size_t i = 0; i < c->choices.list.count; i++) {
-    double guess = choices[i].seconds, seconds;
-    TN_TRY(tn_trial_time(trial, &choices[i], &seconds));
-    choices[i].seconds = seconds;
-    tn_log(TN_LOG_VERBOSE, "timed '%s': %.2f us (estimated %.2f) by %s", label, 1e6 * seconds,
-           1e6 * guess, tn_choice_phrase(&choices[i]).text);
+// Decides the contests from `first` up to `end`, which are those of one plan.
+static tn_status decide(tuner *t, size_t first, size_t end) {
+  tn_contest *contests = t->contests.items;
+  bool has_rivals = false;
+  for (size_t i = first; i < end; i++) {
+    has_rivals |= contests[i].choices.list.count > 1;
+    if (contests[i].choices.list.count > 1) TN_TRY(tn_contest_hold(&contests[i], true));
+    TN_TRY(record(&contests[i], t->compiled));
+    TN_TRY(tn_progress_report(&t->options->progress, "tuning", i + 1, t->contests.count));
   }
-  for (size_t i = 0; i < c->choices.list.count; i++) {
-    promote_fastest(c, i);
-    tn_verdict verdict;
-    TN_TRY(tn_trial_check(trial, &choices[i], &verdict));
-    *out_winner = choices[i];
-    if (!verdict.wrote_outside && verdict.overall <= TOLERANCE) return NULL;
-    tn_log(TN_LOG_WARNING, "'%s' does not use %s, which %s on random inputs", label,
-           tn_choice_phrase(&choices[i]).text,
-           verdict.wrote_outside ? "wrote outside its output" : "differs from the reference");
+  tn_plan *plan = contests[first].plan;
+  if (!has_rivals || plan->executable->schedule->steps.count < 2) return NULL;
+  TN_TRY(tn_plan_prepare(plan));
+  TN_TRY(tn_contests_rerun_in_chain(plan, contests + first, end - first));
+  for (size_t i = first; i < end; i++) {
+    const uint64_t *checked =
+        tn_tuning_choice(t->compiled, tn_plan_signature(plan, contests[i].step));
+    if (*checked != tn_choice_id(contests[i].choices.list.items))
+      TN_TRY(tn_contest_hold(&contests[i], false));
   }
-  const tn_backend *backend = t->depot->backend;
-  *out_winner = (tn_choice){.tactic = backend->tactics[backend->tactic_count - 1]};
   return NULL;
 }
 
-static tn_status decide(tuner *t, contest *c) {
-  tn_choice winner = c->choices.list.items[0];
-  if (c->choices.list.count > 1) {
-    tn_trial *trial;
-    TN_TRY(tn_trial_create(c->plan, c->step, CHECKED_ELEMENTS, &trial));
-    tn_status status = hold(t, c, trial, &winner);
-    tn_trial_destroy(trial);
-    if (status)
-      return tn_failure_annotate(
-          status, "tuning %s",
-          tn_node_phrase(c->plan->executable->schedule->steps.items[c->step]).text);
-    TN_TRY(tn_tuning_set_choice(t->result, c->signature, tn_choice_id(&winner)));
+static tn_status decide_all(tuner *t) {
+  double start = tn_system_seconds();
+  const tn_contest *contests = t->contests.items;
+  for (size_t first = 0, end = 0; first < t->contests.count; first = end) {
+    while (end < t->contests.count && contests[end].plan == contests[first].plan) end++;
+    TN_TRY(decide(t, first, end));
   }
-  return keep(t, tn_executable_kernel(c->plan->executable, c->step, &winner)->key);
+  for (size_t i = 0; i < t->contests.count; i++) TN_TRY(record(&contests[i], t->result));
+  tn_log(TN_LOG_VERBOSE, "tuned %zu kinds of step in %.2f s", t->contests.count,
+         tn_system_seconds() - start);
+  return NULL;
 }
 
 static tn_status tune(tuner *t) {
@@ -151,16 +106,11 @@ static tn_status tune(tuner *t) {
   for (size_t i = 0; i < options->segments.count; i++)
     TN_TRY(stand_by(t, options->segments.items[i], true));
   TN_TRY(keep(t, t->depot->copy_key));
-
-  double start = tn_system_seconds();
+  if (options->timed) TN_TRY(decide_all(t));
   for (size_t i = 0; i < t->contests.count; i++) {
-    TN_TRY(decide(t, &t->contests.items[i]));
-    if (options->timed)
-      TN_TRY(tn_progress_report(&options->progress, "tuning", i + 1, t->contests.count));
+    const tn_contest *c = &t->contests.items[i];
+    TN_TRY(keep(t, tn_executable_kernel(c->plan->executable, c->step, c->choices.list.items)->key));
   }
-  if (options->timed)
-    tn_log(TN_LOG_VERBOSE, "tuned %zu kinds of step in %.2f s", t->contests.count,
-           tn_system_seconds() - start);
   return NULL;
 }
 
@@ -170,7 +120,7 @@ tn_status tn_tune(tn_depot *depot, const tn_tune_options *options, tn_tuning **o
   for (size_t i = 0; i < t.contests.count; i++) tn_free(t.contests.items[i].choices.list.items);
   tn_depot_reset(depot, NULL);
   tn_free(t.contests.items);
-  tn_map_clear(&t.signatures);
+  tn_map_clear(&t.keys);
   tn_order_book_clear(&t.book);
   tn_tuning_destroy(t.compiled);
   if (status) tn_tuning_destroy(t.result);

@@ -6,7 +6,7 @@ from nets import Cases
 from .layers import add_conv, inner
 
 CASES = Cases()
-EVERY_VARIANT = ["deep_sum", "many_pixels", "product_of_inputs"]
+EVERY_VARIANT = ["deep_sum", "many_pixels", "long_rows", "product_of_inputs"]
 
 add_conv(CASES, "first_layer", (2, 3, 37, 41), 24, (7, 7), strides=(2, 2), pads=(3, 3, 3, 3))
 add_conv(CASES, "few_channels", (3, 21, 13, 11), 35, (3, 3), pads=(1, 1, 1, 1))
@@ -22,6 +22,12 @@ add_conv(CASES, "one_dimension", (3, 50, 77), 33, (5,), strides=(2,), auto_pad="
 add_conv(CASES, "one_pixel", (1, 100, 1, 1), 7, (1, 1), bias=False)
 add_conv(CASES, "one_channel", (2, 1, 9, 9), 1, (3, 3))
 add_conv(CASES, "grouped", (2, 30, 9, 7), 51, (3, 3), group=3, pads=(1, 1, 1, 1))
+add_conv(CASES, "narrow_groups", (2, 200, 9, 7), 200, (3, 3), group=50, strides=(2, 1))
+add_conv(CASES, "wide_groups", (1, 36, 8, 9), 256, (1, 3), group=2, pads=(0, 2, 0, 0))
+add_conv(CASES, "multiplier", (2, 21, 7, 6), 84, (3, 3), group=21, pads=(1, 1, 1, 1))
+add_conv(CASES, "thin_windows", (11, 16, 41, 39), 24, (3, 3), pads=(1, 1, 1, 1))
+add_conv(CASES, "long_rows", (9, 24, 3, 700), 136, (1, 3), dilations=(1, 4), pads=(0, 9, 0, 11))
+add_conv(CASES, "atrous", (2, 136, 21, 30), 72, (3, 3), dilations=(13, 9), pads=(13, 9, 13, 9))
 
 
 def add_residual(name, shape, outputs):

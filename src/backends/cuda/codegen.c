@@ -1,6 +1,7 @@
 #include "backends/cuda/codegen.h"
 
 #include "backends/cuda/nvrtc.h"
+#include "backends/cuda/quick.h"
 
 static void add_stamp(const tn_backend *backend, tn_text *source) {
   tn_text_add(source, "// Tenon %s for %s, with headers %s\n", TN_VERSION, backend->target,
@@ -54,7 +55,8 @@ static void add_literal(tn_text *source, tn_type type, double literal) {
                 (uint64_t)bits);
 }
 
-static void add_instruction(tn_text *source, const tn_instruction *instruction, int index) {
+static void add_instruction(tn_text *source, const tn_program *program, int index, bool is_quick) {
+  const tn_instruction *instruction = &program->instructions[index];
   tn_type type = instruction->argument_type;
   const char *result = tn_register_name(instruction->type);
   tn_text_add(source, "  %s t%d;\n  { typedef %s T; const bool is_signed = %d;", result, index,
@@ -71,8 +73,10 @@ static void add_instruction(tn_text *source, const tn_instruction *instruction, 
       tn_text_add(source, "%c%d", argument->source == TN_FROM_OPERAND ? 'x' : 't', argument->index);
     tn_text_add(source, ";");
   }
-  const char *expression =
-      tn_is_real(type) ? instruction->op->scalar->real : instruction->op->scalar->integer;
+  const char *expression = is_quick ? tn_quick_expression(program, index) : NULL;
+  if (!expression)
+    expression =
+        tn_is_real(type) ? instruction->op->scalar->real : instruction->op->scalar->integer;
   if (tn_instruction_converts(instruction))
     tn_text_add(source, " t%d = convert<%s>(%d, (T)(%s)); }\n", index, result, instruction->type,
                 expression);
@@ -80,11 +84,19 @@ static void add_instruction(tn_text *source, const tn_instruction *instruction, 
     tn_text_add(source, " t%d = (T)(%s); }\n", index, expression);
 }
 
-void tn_source_program(tn_text *source, const tn_program *program) {
+static void add_program(tn_text *source, const tn_program *program, bool is_quick) {
   int count = program ? program->count : 0;
-  for (int i = 0; i < count; i++) add_instruction(source, &program->instructions[i], i);
+  for (int i = 0; i < count; i++) add_instruction(source, program, i, is_quick);
   if (count)
     tn_text_add(source, "  const auto value = t%d;\n", count - 1);
   else
     tn_text_add(source, "  const auto value = result;\n");
+}
+
+void tn_source_program(tn_text *source, const tn_program *program) {
+  add_program(source, program, false);
+}
+
+void tn_source_quick_program(tn_text *source, const tn_program *program) {
+  add_program(source, program, true);
 }

@@ -17,3 +17,5 @@ const char *tn_register_name(tn_type type);
 // Statements that read `result` and `x0`, `x1` and so on, and leave the program's value in `value`.
 // `reporter` must be in scope.
 void tn_source_program(tn_text *source, const tn_program *program);
+// The same by the expressions of quick.h, after access.cuh.
+void tn_source_quick_program(tn_text *source, const tn_program *program);

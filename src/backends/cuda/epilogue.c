@@ -50,37 +50,52 @@ static void add_access(tn_text *source, const tn_site *site, const tn_value *val
                                       : "COLUMNS_ANY");
 }
 
+static void add_loads(tn_text *source, const tn_site *site, const tn_program *program,
+                      const int *order) {
+  tn_text_add(source,
+              "DEVICE void load_operands(const tn_epilogue &e, u32 row, u32 column, "
+              "Operands &operands) {\n");
+  for (int i = 0, held = 0; i < site->node->operand_count; i++) {
+    if (!tn_program_reads_operand(program, i)) continue;
+    tn_text_add(source, "  load");
+    add_access(source, site, tn_node_operand(site->node, i), order);
+    tn_text_add(source, "(e, e.operands[%d], row, column, operands.x[%d]);\n", i, held++);
+  }
+  tn_text_add(source, "}\n");
+}
+
+static void add_program(tn_text *source, const tn_site *site, const tn_program *program) {
+  tn_text_add(source,
+              "DEVICE void run_program(const Operands &operands, float (&v)[LANES]) {\n"
+              "  UNROLL for (int i = 0; i < LANES; i++) {\n  const float result = v[i];\n");
+  for (int i = 0, held = 0; i < site->node->operand_count; i++)
+    if (tn_program_reads_operand(program, i))
+      tn_text_add(source, "  const float x%d = operands.x[%d][i];\n", i, held++);
+  if (site->precision == TN_PRECISION_FP16 &&
+      tn_site_format(site, tn_node_output(site->node))->type == TN_FLOAT16)
+    tn_source_quick_program(source, program);
+  else
+    tn_source_program(source, program);
+  tn_text_add(source, "  v[i] = value;\n  }\n}\n");
+}
+
 void tn_source_epilogue(tn_text *source, const tn_site *site, const tn_program *program,
                         const int *order, int lanes) {
   const tn_node *node = site->node;
+  int operands = 0;
+  for (int i = 0; i < node->operand_count; i++) operands += tn_program_reads_operand(program, i);
   tn_source_begin_tuned(source);
   tn_source_define(source, "OUTER_AXES", tn_node_output(node)->info.rank - 1);
   tn_source_define(source, "LANES", lanes);
+  tn_source_define(source, "OPERANDS", operands);
   tn_source_include(source, "access.cuh");
-
-  tn_text_add(
-      source,
-      "DEVICE void run_program(const tn_epilogue &e, u32 row, u32 column, float (&v)[LANES]) {\n");
-  bool reads_operands = false;
-  for (int i = 0; i < node->operand_count; i++) {
-    if (!tn_program_reads_operand(program, i)) continue;
-    reads_operands = true;
-    tn_text_add(source, "  float operand%d[LANES];\n  load", i);
-    add_access(source, site, tn_node_operand(node, i), order);
-    tn_text_add(source, "(e, e.operands[%d], row, column, operand%d);\n", i, i);
-  }
-  tn_text_add(source, "  UNROLL for (int i = 0; i < LANES; i++) {\n  const float result = v[i];\n");
-  for (int i = 0; i < node->operand_count; i++)
-    if (tn_program_reads_operand(program, i))
-      tn_text_add(source, "  const float x%d = operand%d[i];\n", i, i);
-  tn_source_program(source, program);
+  add_loads(source, site, program, order);
+  add_program(source, site, program);
   tn_text_add(source,
-              "  v[i] = value;\n  }\n}\n"
-              "DEVICE void store_result(const tn_epilogue &e, u32 row, u32 column, const float "
-              "(&v)[LANES]) {\n  store");
+              "DEVICE void store_result(const tn_epilogue &e, u32 row, u32 column, const "
+              "float (&v)[LANES]) {\n  store");
   add_access(source, site, tn_node_output(node), order);
   tn_text_add(source, "(e, row, column, v);\n}\n");
-  tn_source_define(source, "READS_OPERANDS", reads_operands);
 }
 
 tn_divisor tn_divisor_of(int64_t divisor) {

@@ -1,20 +1,35 @@
-// Weights for the tile kernels, exactly as they will lie in shared memory: the biases as floats,
-// and then [k-block][padded output][128 bytes].
+// Weights for the tile kernels, exactly as they will lie in shared memory: rows of biases as
+// floats, and then [k-block][padded output][128 bytes]. A shortcut's k-blocks come last.
+//
+// With groups, each strip of 64 outputs sums over a window of channels that covers its groups, and
+// has zeros for the other groups' channels.
 #pragma once
 
 #include "backends/cuda/epilogue.h"
 
 typedef struct {
-  int64_t padded_outputs;
-  int64_t tap_chunks;  // A tap's channels are padded to this many chunks of 16 bytes.
-  int64_t k_blocks;
+  // Each tap starts a k-block, and those run by rows of taps, then channels, then taps in a row.
+  // Otherwise the taps follow each other with no gaps.
+  bool whole_blocks;
+  int64_t outputs, padded_outputs;  // Of all groups.
+  int64_t channels;                 // In a window.
+  int64_t tap_chunks;               // They are padded to this many chunks of 16 bytes.
+  int64_t own_blocks, k_blocks;     // Without the shortcut's, and with them.
+  // With shifts there is a row for each set of taps that may lie in the image. Its index has a bit
+  // for each column of taps, and above those one for each row.
+  int64_t bias_rows;
 } tn_packing;
 
-// With `whole_blocks`, each tap starts a k-block.
 tn_packing tn_packing_of(const tn_product *product, bool whole_blocks);
 
+// Whether all outputs of a tile this wide have the same window.
+bool tn_packing_suits_tile(const tn_product *product, int tile_outputs);
+tn_groups tn_groups_of(const tn_product *product);
+// Defines what tile.cuh needs to know of the product.
+void tn_source_product(tn_text *source, const tn_site *site, const tn_product *product);
+
 static inline size_t tn_packing_bias_bytes(tn_packing packing) {
-  return (size_t)packing.padded_outputs * sizeof(float);
+  return (size_t)(packing.bias_rows * packing.padded_outputs) * sizeof(float);
 }
 
 static inline size_t tn_packing_weight_bytes(tn_packing packing) {

@@ -21,17 +21,21 @@ static int64_t upper_corner(const tn_sweep *sweep) {
   return sweep->pad_after - (sweep->taps - 1) * sweep->dilation;
 }
 
-bool tn_map_can_sweep(const tn_sweep *sweep) {
+static bool can_sweep(const tn_sweep *sweep) {
   return sweep->stride <= 8 && (sweep->taps - 1) * sweep->dilation <= UINT8_MAX &&
          lower_corner(sweep) >= INT8_MIN && upper_corner(sweep) >= INT8_MIN &&
          upper_corner(sweep) <= INT8_MAX;
 }
 
+bool tn_map_can_sweep(const tn_product *product) {
+  return can_sweep(&product->y) && can_sweep(&product->x);
+}
+
 tn_status tn_map_im2col(const tn_product *product, void *data, int box_rows,
                         tn_tensor_map *out_map) {
   const tn_sweep *x = &product->x, *y = &product->y;
-  uint64_t dims[] = {(uint64_t)product->channels, (uint64_t)x->size, (uint64_t)y->size,
-                     (uint64_t)product->images};
+  uint64_t dims[] = {(uint64_t)(product->groups * product->channels), (uint64_t)x->size,
+                     (uint64_t)y->size, (uint64_t)product->images};
   uint64_t pixel = (uint64_t)product->pitch * HALF_BYTES;
   uint64_t strides[] = {pixel, pixel * dims[1], pixel * dims[1] * dims[2]};
   int lower[] = {(int)lower_corner(x), (int)lower_corner(y)};

@@ -1,6 +1,7 @@
 // Convolutions and matrix products by kernels/tiled.cu. The tactic "mma" uses the tensor cores, in
 // float16 or TF32; "fma" is for strict float32, and for GPUs that lack them.
 #include "backends/cuda/pack.h"
+#include "ops/image/conv_merged.kernel.h"
 
 enum { SPLITS };  // The one option: blocks that share a tile's sum, through the workspace.
 
@@ -30,11 +31,13 @@ static bool uses_tensor_cores(const tn_site *site, const tn_product *product) {
 static tn_fit fit(const tn_site *site, int variant, bool tensor_cores) {
   tn_product product;
   const tile_shape *shape = &shapes[variant];
-  if (!tn_product_of_site(site, &product) || product.groups > 1 || !tn_epilogue_fits(site) ||
+  if (!tn_product_of_site(site, &product) || tn_product_is_depthwise(&product) ||
+      !tn_packing_suits_tile(&product, shape->bn) || !tn_epilogue_fits(site) ||
       uses_tensor_cores(site, &product) != tensor_cores ||
       stages_of(tn_gpu_of(site->backend), shape) < 2)
     return TN_UNFIT;
-  return product.weights && shape->bn > 64 && product.outputs <= 64 ? TN_UNFIT : shape->fit;
+  return product.weights && shape->bn > 64 && product.groups * product.outputs <= 64 ? TN_UNFIT
+                                                                                     : shape->fit;
 }
 
 static tn_fit fit_mma(const tn_site *site, int variant) { return fit(site, variant, true); }
@@ -54,7 +57,7 @@ static bool read_problem(const tn_site *site, const tn_call *call, int variant, 
   p->packing = tn_packing_of(product, false);
   p->shape = &shapes[variant];
   p->tiles_m = tn_ceil_div(product->pixels / product->batches, p->shape->bm);
-  p->tiles_n = tn_ceil_div(product->outputs, p->shape->bn);
+  p->tiles_n = tn_ceil_div(p->packing.outputs, p->shape->bn);
   p->tiles = product->batches * p->tiles_m * p->tiles_n;
   p->right_bytes =
       product->weights ? 0 : (size_t)product->batches * tn_packing_weight_bytes(p->packing);
@@ -118,7 +121,8 @@ static void write_source(const tn_site *site, int variant, tn_text *source) {
   const tile_shape *shape = &shapes[variant];
   tn_product product;
   tn_product_of_site(site, &product);
-  tn_source_epilogue(source, site, &product.rest, product.order, TN_OCTET);
+  tn_source_product(source, site, &product);
+  tn_source_define(source, "SHORTCUT", product.shortcut != NULL);
   tn_source_define(source, "X_TYPE", product.type);
   tn_source_define(source, "TENSOR_CORES", uses_tensor_cores(site, &product));
   tn_source_define(source, "BM", shape->bm);
@@ -132,13 +136,24 @@ static void write_source(const tn_site *site, int variant, tn_text *source) {
   tn_source_include(source, "tiled.cu");
 }
 
+static void add_second_input(const tn_call *call, const tn_product *product,
+                             tn_tiled_params *params) {
+  const tn_view *second = &call->args.in[product->is_gated ? TN_CONV_GATE : TN_SHORTCUT_IMAGE];
+  tn_product shortcut = tn_product_shortcut(product, call);
+  params->second = second->data;
+  params->second_pitch = (uint32_t)tn_view_row_pitch(second, 1);
+  params->shortcut_channels = (uint32_t)shortcut.channels;
+  params->shortcut_rows = tn_axis_of(&shortcut.y);
+  params->shortcut_columns = tn_axis_of(&shortcut.x);
+}
+
 static tn_tiled_params params_of(const tn_job *job, const problem *p) {
   const tn_product *product = &p->product;
   tn_tiled_params params = {.x = job->call.args.in[0].data,
                             .weights = job->workspace,
                             .partials = (float *)((char *)job->workspace + p->right_bytes),
                             .pitch = (uint32_t)product->pitch,
-                            .channels = (uint32_t)product->channels,
+                            .channels = (uint32_t)(product->groups * product->channels),
                             .padded_outputs = (uint32_t)p->packing.padded_outputs,
                             .batch_pixels = (uint32_t)(product->pixels / product->batches),
                             .rows = tn_axis_of(&product->y),
@@ -148,10 +163,13 @@ static tn_tiled_params params_of(const tn_job *job, const problem *p) {
                             .tiles_m = tn_divisor_of(p->tiles_m),
                             .tiles_n = tn_divisor_of(p->tiles_n),
                             .chunks = (uint32_t)(p->packing.tap_chunks * tn_product_taps(product)),
+                            .groups = tn_groups_of(product),
+                            .own_blocks = (uint32_t)p->packing.own_blocks,
                             .k_blocks = (uint32_t)p->packing.k_blocks,
                             .splits = (uint32_t)job->choice.options[SPLITS],
                             .batches = (uint32_t)product->batches,
                             .epilogue = tn_epilogue_of_call(&job->call, product->order)};
+  if (product->is_gated || product->shortcut) add_second_input(&job->call, product, &params);
   if (product->weights) {
     params.bias = job->packed;
     params.weights = (char *)job->packed + tn_packing_bias_bytes(p->packing);

@@ -1,219 +1,150 @@
 // Convolutions and matrix products in float16 on Hopper, by kernels/hopper/product.cu.
-#include "backends/cuda/pack.h"
+#include "backends/cuda/wgmma.h"
+
 #include "backends/cuda/tensor_map.h"
+#include "ops/image/conv_merged.kernel.h"
 
-// The options. PER_SM bounds the grid; a block then takes tile after tile.
-enum { STAGES, RESIDENT, PER_SM, TILE_ROWS };
+#define DIRECT TN_WGMMA_DIRECT
+#define STAGED TN_WGMMA_STAGED
+#define SLIDING TN_WGMMA_SLIDING
 
-enum { SM_SHARED_BYTES = 228 * 1024, RESERVED_BYTES = 1024 };  // The latter for each block.
-
-// The kernel's macros.
-typedef struct {
-  int bm, bn, groups, teams, split;
-  bool staged;
-  tn_fit fit;
-} tile_shape;
-
-static const tile_shape shapes[] = {
+static const tn_wgmma_shape shapes[] = {
     // Small layers: many tiles, or a split sum, to occupy the GPU.
-    {64, 32, 1, 1, 1, false, TN_FITS},
-    {64, 32, 1, 1, 2, false, TN_FITS},
-    {64, 32, 1, 1, 4, false, TN_FITS},
-    {64, 64, 1, 1, 1, false, TN_FITS_ANY_SHAPE},
-    {64, 64, 1, 1, 2, false, TN_FITS},
-    {64, 64, 1, 1, 4, false, TN_FITS_ANY_SHAPE},
-    {64, 64, 1, 1, 8, false, TN_FITS},
-    {64, 128, 1, 1, 1, false, TN_FITS_ANY_SHAPE},
-    {64, 128, 1, 1, 2, false, TN_FITS},
-    {64, 128, 1, 1, 4, false, TN_FITS},
-    {128, 64, 2, 1, 1, false, TN_FITS},
-    {128, 64, 2, 1, 4, false, TN_FITS},
+    {64, 32, 1, 1, 1, DIRECT, TN_FITS_ANY_SHAPE},
+    {64, 32, 1, 1, 2, DIRECT, TN_FITS},
+    {64, 32, 1, 1, 4, DIRECT, TN_FITS},
+    {64, 32, 1, 1, 8, DIRECT, TN_FITS},
+    {64, 64, 1, 1, 1, DIRECT, TN_FITS_ANY_SHAPE},
+    {64, 64, 1, 1, 2, DIRECT, TN_FITS},
+    {64, 64, 1, 1, 4, DIRECT, TN_FITS_ANY_SHAPE},
+    {64, 64, 1, 1, 8, DIRECT, TN_FITS},
+    {64, 128, 1, 1, 1, DIRECT, TN_FITS_ANY_SHAPE},
+    {64, 128, 1, 1, 2, DIRECT, TN_FITS},
+    {64, 128, 1, 1, 4, DIRECT, TN_FITS},
+    {128, 64, 2, 1, 1, DIRECT, TN_FITS},
+    {128, 64, 2, 1, 4, DIRECT, TN_FITS},
+    {128, 128, 2, 1, 1, DIRECT, TN_FITS},
+    {128, 128, 2, 1, 1, STAGED, TN_FITS},
+    {128, 128, 2, 1, 2, DIRECT, TN_FITS},
     // Large layers: stores hidden behind another team's arithmetic.
-    {128, 64, 1, 2, 1, false, TN_FITS},
-    {128, 64, 1, 2, 1, true, TN_FITS_ANY_SHAPE},
-    {128, 128, 1, 2, 1, false, TN_FITS},
-    {128, 128, 1, 2, 1, true, TN_FITS_ANY_SHAPE},
-    {64, 256, 1, 2, 1, false, TN_FITS},
-    {128, 256, 2, 1, 1, true, TN_FITS},
+    {128, 32, 1, 2, 1, DIRECT, TN_FITS_ANY_SHAPE},
+    {128, 64, 1, 2, 1, DIRECT, TN_FITS},
+    {128, 64, 1, 2, 1, STAGED, TN_FITS_ANY_SHAPE},
+    {64, 128, 1, 2, 1, STAGED, TN_FITS},
+    {128, 128, 1, 2, 1, DIRECT, TN_FITS},
+    {128, 128, 1, 2, 1, STAGED, TN_FITS_ANY_SHAPE},
+    {64, 256, 1, 2, 1, DIRECT, TN_FITS},
+    {128, 256, 2, 1, 1, STAGED, TN_FITS},
+    // A row of taps slides over one load of pixels.
+    {64, 32, 1, 1, 1, SLIDING, TN_FITS},
+    {64, 32, 1, 1, 2, SLIDING, TN_FITS},
+    {64, 32, 1, 1, 4, SLIDING, TN_FITS},
+    {64, 32, 1, 1, 8, SLIDING, TN_FITS},
+    {64, 64, 1, 1, 1, SLIDING, TN_FITS_ANY_SHAPE},
+    {64, 64, 1, 1, 2, SLIDING, TN_FITS},
+    {64, 64, 1, 1, 4, SLIDING, TN_FITS},
+    {128, 32, 2, 1, 1, SLIDING, TN_FITS},
+    {128, 64, 2, 1, 1, SLIDING, TN_FITS},
+    {128, 64, 2, 1, 2, SLIDING, TN_FITS},
+    {128, 64, 2, 1, 4, SLIDING, TN_FITS},
+    {128, 128, 2, 1, 1, SLIDING, TN_FITS},
+    {256, 64, 2, 1, 1, SLIDING, TN_FITS},
+    {256, 128, 2, 1, 1, SLIDING, TN_FITS},
+    {128, 32, 1, 2, 1, SLIDING, TN_FITS_ANY_SHAPE},
+    {128, 64, 1, 2, 1, SLIDING, TN_FITS_ANY_SHAPE},
+    {128, 128, 1, 2, 1, SLIDING, TN_FITS_ANY_SHAPE},
 };
 
-// Up to 64 sums a thread, the registers are capped so that two blocks fit on a multiprocessor.
-static int min_blocks(const tile_shape *shape) {
-  return shape->bm / shape->groups * shape->bn <= 64 * 128 ? 2 : 1;
+typedef tn_wgmma_problem problem;
+
+static bool can_slide(const tn_product *product) {
+  enum { MOST_TAPS = 7, LONGEST_REACH = 16 };
+  const tn_sweep *x = &product->x;
+  return x->taps > 1 && x->taps <= MOST_TAPS && x->stride == 1 &&
+         (x->taps - 1) * x->dilation <= LONGEST_REACH && !product->shortcut;
 }
 
-static int threads_of(const tile_shape *shape) { return 128 * shape->groups * shape->teams + 32; }
-
-// Mirrors Layout in pipeline.cuh.
-static int64_t shared_bytes(const tile_shape *shape, int64_t stages, int64_t weight_slots) {
-  int scratch = shape->split > 1 ? shape->bm * shape->bn * 4
-                                 : shape->staged * shape->groups * shape->teams * 16384;
-  return scratch + TN_BLOCK_BYTES * (stages * shape->bm + weight_slots * shape->bn) + 512;
-}
-
-static bool read_product(const tn_site *site, tn_product *product) {
-  if (!tn_product_of_site(site, product)) return false;
-  tn_product_take_residual(site, TN_FLOAT16, product);
+static bool read_site(const tn_site *site, int variant, problem *p) {
+  tn_product *product = &p->product;
+  p->shape = &shapes[variant];
+  bool slides = p->shape->mode == SLIDING;
+  if (!tn_product_of_site(site, product) || product->type != TN_FLOAT16 || !product->weights ||
+      tn_product_is_depthwise(product) || (slides && !can_slide(product)))
+    return false;
+  if (!slides) tn_product_take_residual(site, TN_FLOAT16, product);
+  p->packing = tn_packing_of(product, true);
+  p->taps = slides ? product->x.taps : 1;
+  p->reach = (p->taps - 1) * product->x.dilation;
+  p->extra_rows = product->is_gated ? TN_GATE_ROWS : tn_round_up(p->reach, 8);
+  p->depth = tn_min(tn_ceil_div(tn_max(p->packing.channels, product->shortcut_channels), 16), 4);
+  p->steps = p->packing.k_blocks / p->taps;
   return true;
 }
 
 static tn_fit fit(const tn_site *site, int variant) {
-  const tile_shape *shape = &shapes[variant];
   const tn_value *output = tn_node_output(site->node);
-  tn_product product;
-  if (tn_gpu_of(site->backend)->arch != 90 || !read_product(site, &product) ||
-      product.type != TN_FLOAT16 || !product.weights || product.groups > 1 ||
+  problem p;
+  if (tn_gpu_of(site->backend)->arch != 90 || !read_site(site, variant, &p) ||
       !tn_epilogue_fits(site))
     return TN_UNFIT;
-  tn_packing packing = tn_packing_of(&product, true);
+  const tn_wgmma_shape *shape = p.shape;
   bool can_stage = tn_site_format(site, output)->type == TN_FLOAT16 &&
-                   tn_site_has_rows(site, output, product.order);
-  // Each tap takes whole k-blocks here, which wastes most of the work on a first layer.
-  bool is_thin = packing.k_blocks > 4 * tn_packing_of(&product, false).k_blocks;
-  if (is_thin || packing.padded_outputs % shape->bn || shape->split > packing.k_blocks ||
-      (shape->staged && !can_stage))
+                   tn_site_has_rows(site, output, p.product.order);
+  // Each tap takes whole k-blocks here, which wastes most of the loads on a first layer.
+  bool is_thin = p.packing.k_blocks > 4 * tn_packing_of(&p.product, false).k_blocks;
+  bool is_half_empty = shape->bn > 32 && p.packing.outputs <= shape->bn / 2;
+  if (is_thin || is_half_empty || shape->split > p.steps || (shape->mode == STAGED && !can_stage) ||
+      !tn_packing_suits_tile(&p.product, shape->bn))
     return TN_UNFIT;
-  return shape->fit;
+  return shape->bn == 32 && p.packing.outputs > 32 ? TN_FITS : shape->fit;
 }
 
-typedef struct {
-  tn_product product;
-  tn_packing packing;
-  const tile_shape *shape;
-  int64_t multiprocessors, tiles_n;
-  int64_t blocks;  // The k-blocks of a tile that one block sums,
-  int64_t steps;   // and the slots of the ring that takes, with the residual's.
-} problem;
+// A sliding tile runs through the padded lines of the image. The padding before a line also serves
+// after the one above.
+static void widen_lines(problem *p) {
+  tn_sweep *x = &p->product.x;
+  int64_t shared = tn_min(tn_min(x->pad_before, x->pad_after), p->reach);
+  *x = (tn_sweep){x->size,
+                  x->out_size + p->reach - shared,
+                  .taps = 1,
+                  .stride = 1,
+                  x->dilation,
+                  x->pad_before,
+                  x->pad_after - shared};
+}
 
 static bool read_problem(const tn_site *site, const tn_call *call, int variant, problem *p) {
-  if (!read_product(site, &p->product) || !tn_product_measure(call, &p->product)) return false;
-  p->packing = tn_packing_of(&p->product, true);
-  p->shape = &shapes[variant];
+  if (!read_site(site, variant, p) || !tn_product_measure(call, &p->product)) return false;
   p->multiprocessors = tn_gpu_of(site->backend)->multiprocessors;
-  p->tiles_n = tn_ceil_div(p->product.outputs, p->shape->bn);
-  p->blocks = tn_ceil_div(p->packing.k_blocks, p->shape->split);
-  p->steps = p->blocks + (p->product.residual >= 0 ? tn_ceil_div(p->shape->bn, 64) : 0);
+  p->tiles_n = tn_ceil_div(p->packing.outputs, p->shape->bn);
+  p->out_width = p->product.x.out_size;
+  if (p->taps > 1) widen_lines(p);
+  p->positions = p->product.pixels / p->out_width * p->product.x.out_size;
   return true;
-}
-
-static int64_t tile_count(const problem *p, const int *options) {
-  return tn_ceil_div(p->product.pixels, options[TILE_ROWS]) * p->tiles_n;
-}
-
-// With resident weights, all of a block's tiles must have the same outputs.
-static int64_t grid_size(const problem *p, const int *options) {
-  int64_t blocks = tile_count(p, options) * p->shape->split;
-  int64_t most = p->multiprocessors * options[PER_SM];
-  if (p->shape->split > 1 || blocks <= most) return blocks;
-  return options[RESIDENT] ? most - most % p->tiles_n : most;
-}
-
-// Clusters of more than two blocks can use only about six sevenths of the multiprocessors.
-static int64_t usable_multiprocessors(const problem *p) {
-  return p->shape->split > 2 ? tn_max(p->multiprocessors * 6 / 7, 1) : p->multiprocessors;
-}
-
-static int64_t launch_shared_bytes(const problem *p, const int *options) {
-  return shared_bytes(p->shape, options[STAGES], options[RESIDENT] ? p->blocks : options[STAGES]);
-}
-
-// In cycles of a multiprocessor, with constants fitted to timings on an H100. A k-block goes at the
-// pace of the slowest of the tensor cores, their reads of shared memory, the loads from L2, and the
-// latency that the ring cannot hide.
-static double estimate(const problem *p, const int *options) {
-  const double row_load = TN_BLOCK_BYTES / 53.0;
-  const tile_shape *shape = p->shape;
-  int64_t grid = grid_size(p, options), work = tile_count(p, options) * shape->split;
-  double together = (double)tn_ceil_div(grid, usable_multiprocessors(p));
-  double rounds = (double)tn_ceil_div(work, grid);
-  double rows = options[TILE_ROWS];
-  double blocks = (double)p->blocks;
-
-  // The first weights load while the previous kernel still runs, the more so if there is room for
-  // both.
-  double early_blocks = options[RESIDENT] ? blocks : fmin(blocks, options[STAGES]);
-  bool leaves_room = together * (double)launch_shared_bytes(p, options) < SM_SHARED_BYTES / 2.0;
-  double start = 2400 + 560 * (together - 1) +
-                 together * early_blocks * shape->bn * row_load * (leaves_room ? 0.3 : 0.7);
-
-  double late_share = options[RESIDENT] ? 0 : 1 - early_blocks / (blocks * rounds);
-  double math = shape->bm / 16.0 * fmax(shape->bn / 2.0, 20 + shape->bn / 4.0);
-  double k_block = fmax(together * fmax(math, (rows + shape->bn * late_share) * row_load),
-                        1250.0 / options[STAGES]);
-  double sum = blocks * k_block + together * (double)(p->steps - p->blocks) * rows * row_load;
-  double store = rows * shape->bn / (shape->staged ? 19.5 : 17.0) / shape->split;
-  bool hides_stores = shape->teams > 1 || together > 1;
-  double tiles =
-      hides_stores ? rounds * fmax(sum, together * store) + store : rounds * (sum + store + 320);
-  double reduce = shape->split > 1 ? 520 + together * shape->bm * shape->bn / 4.4 : 0;
-  return (start + tiles + reduce) / 1.7e9;
-}
-
-// A half or a third of the shared memory leaves room for a second block, or for the next step's.
-static void propose_share(const problem *p, int share, tn_choice choice, tn_choices *choices) {
-  const tile_shape *shape = p->shape;
-  int *options = choice.options;
-  int64_t tiles = tile_count(p, options), resident = options[RESIDENT];
-  int64_t room =
-      SM_SHARED_BYTES / share - RESERVED_BYTES - shared_bytes(shape, 0, resident * p->blocks);
-  int64_t stages = tn_min(room / (TN_BLOCK_BYTES * (shape->bm + !resident * (int64_t)shape->bn)),
-                          TN_HOPPER_STAGES);
-  int64_t most = shape->split > 1 ? 1
-                                  : tn_min(tn_min(share, min_blocks(shape)),
-                                           tn_ceil_div(tiles, p->multiprocessors));
-  for (options[PER_SM] = 1; options[PER_SM] <= most; options[PER_SM]++) {
-    int64_t grid = grid_size(p, options), each = grid ? tn_ceil_div(tiles * shape->split, grid) : 0;
-    bool is_wasteful = each > 8 && options[PER_SM] < share;
-    bool is_resident_anyway = !resident && each == 1 && stages >= p->steps;
-    // The consumers hold one slot while they wait for the next, so one would never do for two.
-    if (!grid || stages < tn_min(3, p->steps * each) || is_wasteful || is_resident_anyway) continue;
-    options[STAGES] = (int)tn_min(stages, p->steps * each);
-    choice.seconds = estimate(p, options);
-    tn_choices_add(choices, choice);
-  }
-}
-
-static void propose_rows(const problem *p, int64_t rows, tn_choice choice, tn_choices *choices) {
-  choice.options[TILE_ROWS] = (int)rows;
-  int64_t tiles = tile_count(p, choice.options);
-  if (p->shape->split > 1 && tiles * p->shape->split > 2 * p->multiprocessors) return;
-  if (p->shape->teams > 1 && tiles <= p->multiprocessors) return;
-  for (int share = 1; share <= 3; share++)
-    for (choice.options[RESIDENT] = 0; choice.options[RESIDENT] <= 1; choice.options[RESIDENT]++)
-      propose_share(p, share, choice, choices);
 }
 
 static void propose(const tn_site *site, const tn_call *call, tn_choice choice,
                     tn_choices *choices) {
   problem p;
-  if (!tn_call_is_small(call) || !read_problem(site, call, choice.variant, &p) ||
-      !tn_map_can_sweep(&p.product.y) || !tn_map_can_sweep(&p.product.x) ||
-      p.packing.k_blocks > 1 << 24)
-    return;
-  int64_t pixels = p.product.pixels;
-  int64_t fewest = tn_ceil_div(pixels, p.shape->bm);
-  int64_t columns = p.tiles_n * p.shape->split;
-  if (p.shape->staged || fewest * columns > 2 * p.multiprocessors) {
-    propose_rows(&p, p.shape->bm, choice, choices);
-    return;
-  }
-  // Short tiles spread a small layer over more multiprocessors, and keep the copy engine off rows
-  // that do not exist.
-  int64_t counts[] = {fewest, p.multiprocessors / columns, usable_multiprocessors(&p) / columns};
-  for (size_t i = 0; i < TN_COUNT(counts); i++)
-    if (counts[i] >= fewest && counts[i] <= 2 * fewest)
-      propose_rows(&p, tn_ceil_div(pixels, counts[i]), choice, choices);
+  if (!tn_call_is_small(call) || !read_problem(site, call, choice.variant, &p)) return;
+  tn_product shortcut = tn_product_shortcut(&p.product, call);
+  if (tn_map_can_sweep(&p.product) && tn_map_can_sweep(&shortcut) && p.positions < 1 << 30 &&
+      p.packing.k_blocks < 1 << 24)
+    tn_wgmma_propose(&p, choice, choices);
 }
 
 static void describe(const tn_choice *choice, tn_phrase *phrase) {
-  const tile_shape *shape = &shapes[choice->variant];
+  static const char *const modes[] = {"", " staged", " sliding"};
+  const tn_wgmma_shape *shape = &shapes[choice->variant];
   const int *options = choice->options;
   tn_phrase_add(phrase, " %dx%d%s%s", shape->bm, shape->bn, shape->teams > 1 ? " teams" : "",
-                shape->staged ? " staged" : "");
+                modes[shape->mode]);
   if (shape->split > 1) tn_phrase_add(phrase, " split%d", shape->split);
-  tn_phrase_add(phrase, " stages%d%s", options[STAGES], options[RESIDENT] ? " resident" : "");
-  if (options[PER_SM] > 1) tn_phrase_add(phrase, " x%d", options[PER_SM]);
-  if (options[TILE_ROWS] < shape->bm) tn_phrase_add(phrase, " rows%d", options[TILE_ROWS]);
+  tn_phrase_add(phrase, " stages%d%s", options[TN_WGMMA_STAGES],
+                options[TN_WGMMA_RESIDENT] ? " resident" : "");
+  if (options[TN_WGMMA_PER_SM] > 1) tn_phrase_add(phrase, " x%d", options[TN_WGMMA_PER_SM]);
+  if (options[TN_WGMMA_TILE_ROWS] < shape->bm)
+    tn_phrase_add(phrase, " rows%d", options[TN_WGMMA_TILE_ROWS]);
 }
 
 static size_t packed_size(const tn_tactic *tactic, const tn_site *site) {
@@ -227,60 +158,99 @@ static void pack(const tn_tactic *tactic, const tn_site *site, void *packed) {
 }
 
 static void write_source(const tn_site *site, int variant, tn_text *source) {
-  const tile_shape *shape = &shapes[variant];
-  tn_product product;
-  read_product(site, &product);
-  tn_source_epilogue(source, site, &product.rest, product.order, TN_OCTET);
-  tn_source_define(source, "BM", shape->bm);
-  tn_source_define(source, "BN", shape->bn);
-  tn_source_define(source, "GROUPS", shape->groups);
-  tn_source_define(source, "TEAMS", shape->teams);
-  tn_source_define(source, "SPLIT", shape->split);
-  tn_source_define(source, "STAGED", shape->staged);
-  tn_source_define(source, "MIN_BLOCKS", min_blocks(shape));
+  problem p;
+  if (!read_site(site, variant, &p)) return;
+  tn_source_product(source, site, &p.product);
+  tn_source_define(source, "BM", p.shape->bm);
+  tn_source_define(source, "BN", p.shape->bn);
+  tn_source_define(source, "GROUPS", p.shape->groups);
+  tn_source_define(source, "TEAMS", p.shape->teams);
+  tn_source_define(source, "SPLIT", p.shape->split);
+  tn_source_define(source, "STAGED", p.shape->mode == STAGED);
+  tn_source_define(source, "TAPS", p.taps);
+  tn_source_define(source, "EXTRA_ROWS", p.extra_rows);
+  tn_source_define(source, "DEPTH", p.depth);
+  tn_source_define(source, "MIN_BLOCKS", tn_wgmma_min_blocks(p.shape));
   tn_source_include(source, "hopper/product.cu");
 }
 
-static tn_status map_tensors(const tn_call *call, const problem *p, tn_hopper_params *params) {
-  enum { WARP_ROWS = 16 };
-  const tn_view *x = &call->args.in[0];
-  int axis = p->product.order[call->args.out.rank - 1], rows = params->tile_rows;
-  if (params->has_residual)
-    TN_TRY(tn_map_matrix(&call->operands[p->product.residual], axis, rows, &params->residual));
-  if (p->shape->staged)
-    TN_TRY(tn_map_matrix(&call->args.out, axis, WARP_ROWS, &params->staged_out));
+// Also sets what depends on the maps' boxes.
+static tn_status map_inputs(const tn_call *call, const problem *p, tn_hopper_params *params) {
+  const tn_view *in = call->args.in;
+  int rows = params->tile_rows + (int)p->reach, gates = 0;
+  if (p->product.is_gated) {
+    gates = (int)tn_product_images_in(&p->product, rows);
+    TN_TRY(tn_map_matrix(&in[TN_CONV_GATE], 1, gates, &params->second));
+  }
+  if (p->product.shortcut) {
+    tn_product shortcut = tn_product_shortcut(&p->product, call);
+    params->shortcut_rows = tn_axis_of(&shortcut.y);
+    params->shortcut_columns = tn_axis_of(&shortcut.x);
+    TN_TRY(tn_map_im2col(&shortcut, in[TN_SHORTCUT_IMAGE].data, rows, &params->second));
+  }
+  params->input_bytes = (rows + gates) * TN_BLOCK_BYTES;
   return params->im2col
-             ? tn_map_im2col(&p->product, x->data, rows, &params->x)
-             : tn_map_matrix(x, call->op == &tn_op_conv ? 1 : x->rank - 1, rows, &params->x);
+             ? tn_map_im2col(&p->product, in->data, rows, &params->x)
+             : tn_map_matrix(in, call->op->convolves ? 1 : in->rank - 1, rows, &params->x);
+}
+
+static tn_status map_results(const tn_call *call, const problem *p, tn_hopper_params *params) {
+  enum { WARP_ROWS = 16 };
+  int axis = p->product.order[call->args.out.rank - 1];
+  if (params->has_residual)
+    TN_TRY(tn_map_matrix(&call->operands[p->product.residual], axis, params->tile_rows,
+                         &params->residual));
+  if (p->shape->mode != STAGED) return NULL;
+  return tn_map_matrix(&call->args.out, axis, WARP_ROWS, &params->staged_out);
+}
+
+// A block works that out for one tile only, and each block of a cluster must be left a step.
+static bool can_skip_padding(const problem *p, const int *options) {
+  const tn_product *product = &p->product;
+  return product->y.dilation > 1 && !product->shortcut &&
+         p->steps / product->y.taps >= p->shape->split &&
+         tn_wgmma_grid(p, options) == tn_wgmma_tiles(p, options) * p->shape->split;
+}
+
+static tn_hopper_params params_of(const tn_job *job, const problem *p) {
+  const int *options = job->choice.options;
+  const tn_product *product = &p->product;
+  return (tn_hopper_params){
+      .weights = (const char *)job->packed + tn_packing_bias_bytes(p->packing),
+      .bias = job->packed,
+      .padded_outputs = (int)p->packing.padded_outputs,
+      .tiles_m = (int)tn_ceil_div(p->positions, options[TN_WGMMA_TILE_ROWS]),
+      .positions = (int)p->positions,
+      .out_width = (int)p->out_width,
+      .tiles_n = tn_divisor_of(p->tiles_n),
+      .tap_blocks = tn_divisor_of(p->packing.own_blocks / p->taps / tn_product_taps(product)),
+      .row_steps = tn_divisor_of(product->x.taps),
+      .image_pixels = tn_divisor_of(product->pixels / product->images),
+      .groups = tn_groups_of(product),
+      .rows = tn_axis_of(&product->y),
+      .columns = tn_axis_of(&product->x),
+      .steps = (int)p->steps,
+      .own_steps = (int)(p->packing.own_blocks / p->taps),
+      .im2col = p->taps > 1 || !tn_product_is_pointwise(product),
+      .has_residual = product->residual >= 0,
+      .skips_padding = can_skip_padding(p, options),
+      .stages = options[TN_WGMMA_STAGES],
+      .resident = options[TN_WGMMA_RESIDENT],
+      .reverse = job->position % 2 == 1,
+      .tile_rows = options[TN_WGMMA_TILE_ROWS],
+      .epilogue = tn_epilogue_of_call(&job->call, product->order)};
 }
 
 static tn_status configure(const tn_job *job, tn_launches *launches) {
   problem p;
   if (!read_problem(&job->site, &job->call, job->choice.variant, &p))
     return tn_choice_refusal(&job->choice);
-  const int *options = job->choice.options;
-  tn_launch *launch =
-      tn_launches_add(launches, "hopper", grid_size(&p, options), threads_of(p.shape));
-  launch->shared_bytes = (uint32_t)launch_shared_bytes(&p, options);
-  tn_hopper_params params = {
-      .weights = (const char *)job->packed + tn_packing_bias_bytes(p.packing),
-      .bias = job->packed,
-      .padded_outputs = (int)p.packing.padded_outputs,
-      .tiles_m = (int)tn_ceil_div(p.product.pixels, options[TILE_ROWS]),
-      .tiles_n = tn_divisor_of(p.tiles_n),
-      .tap_blocks = tn_divisor_of(p.packing.k_blocks / tn_product_taps(&p.product)),
-      .taps_x = tn_divisor_of(p.product.x.taps),
-      .rows = tn_axis_of(&p.product.y),
-      .columns = tn_axis_of(&p.product.x),
-      .k_blocks = (int)p.packing.k_blocks,
-      .im2col = !tn_product_is_pointwise(&p.product),
-      .has_residual = p.product.residual >= 0,
-      .stages = options[STAGES],
-      .resident = options[RESIDENT],
-      .reverse = job->position % 2 == 1,
-      .tile_rows = options[TILE_ROWS],
-      .epilogue = tn_epilogue_of_call(&job->call, p.product.order)};
-  TN_TRY(map_tensors(&job->call, &p, &params));
+  tn_hopper_params params = params_of(job, &p);
+  TN_TRY(map_inputs(&job->call, &p, &params));
+  TN_TRY(map_results(&job->call, &p, &params));
+  tn_launch *launch = tn_launches_add(launches, "hopper", tn_wgmma_grid(&p, job->choice.options),
+                                      128 * p.shape->groups * p.shape->teams + 32);
+  launch->shared_bytes = (uint32_t)tn_wgmma_shared_bytes(&p, job->choice.options);
   TN_LAUNCH_WITH(launch, params);
   return NULL;
 }

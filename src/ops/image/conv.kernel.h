@@ -3,8 +3,9 @@
 #include "ops/image/window.kernel.h"
 
 TN_KERNEL tn_real tn_conv_bias(const tn_kernel_args *args, const tn_index *at) {
-  return args->input_count > 2 ? tn_load_real(&args->in[2], at->axis[1] * args->in[2].strides[0])
-                               : 0;
+  const tn_view *bias = &args->in[2];
+  return args->input_count > 2 && bias->data ? tn_load_real(bias, at->axis[1] * bias->strides[0])
+                                             : 0;
 }
 
 // The sum over `count` channels of one pixel times one tap's weights.

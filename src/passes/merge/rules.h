@@ -13,3 +13,11 @@ tn_status tn_merge_squeeze_excite(tn_rewriter *rw, tn_node *node);
 // stem.c
 tn_status tn_merge_stem(tn_rewriter *rw, tn_node *node);
 tn_status tn_merge_stem_pool(tn_rewriter *rw, tn_node *node);
+
+// conv.c
+tn_status tn_merge_gate(tn_rewriter *rw, tn_node *node);
+tn_status tn_merge_leading_norm(tn_rewriter *rw, tn_node *node);
+tn_status tn_merge_projection(tn_rewriter *rw, tn_node *node);
+
+// residual.c
+tn_status tn_merge_transposed_residual(tn_rewriter *rw, tn_node *node);

@@ -1,8 +1,9 @@
 // Loads and stores of a few adjacent columns of one row. What the schedule has proved of a tensor
-// arrives as template arguments. The generated source defines OUTER_AXES and LANES, and then:
-//   run_program(epilogue, row, column, v)   turns an operator's results into the step's
-//   store_result(epilogue, row, column, v)
+// arrives as template arguments. The generated source defines OUTER_AXES, LANES and OPERANDS, and
+// then the three functions that are only declared here.
 #pragma once
+
+#include "backends/cuda/kernels/quick.cuh"
 
 enum Rows { ROWS_SAME, ROWS_EVEN, ROWS_ANY };
 enum Columns { COLUMNS_SAME, COLUMNS_ALIGNED, COLUMNS_ANY };
@@ -131,12 +132,37 @@ DEVICE void store(const tn_epilogue &e, u32 row, u32 column, const float (&v)[LA
   }
 }
 
-DEVICE void run_program(const tn_epilogue &e, u32 row, u32 column, float (&v)[LANES]);
+// What the program reads besides the operator's results. A store may alias any load, so a thread
+// that finishes several pieces should load for all of them first, or it will wait for each in turn.
+struct Operands {
+  float x[OPERANDS ? OPERANDS : 1][LANES];
+};
+
+DEVICE void load_operands(const tn_epilogue &e, u32 row, u32 column, Operands &operands);
+// Turns the operator's results into the step's.
+DEVICE void run_program(const Operands &operands, float (&v)[LANES]);
 DEVICE void store_result(const tn_epilogue &e, u32 row, u32 column, const float (&v)[LANES]);
+
+DEVICE void run_program(const tn_epilogue &e, u32 row, u32 column, float (&v)[LANES]) {
+  Operands operands;
+  load_operands(e, row, column, operands);
+  run_program(operands, v);
+}
+
+DEVICE bool is_in_output(const tn_epilogue &e, u32 row, u32 column) {
+  return row < e.rows && column < e.columns;
+}
+
+// Outside the output it reads those of another place, since a branch would keep loads apart.
+DEVICE Operands operands_near(const tn_epilogue &e, u32 row, u32 column) {
+  Operands operands;
+  load_operands(e, row < e.rows ? row : 0, column < e.columns ? column : 0, operands);
+  return operands;
+}
 
 // Does nothing outside the output.
 DEVICE void finish(const tn_epilogue &e, u32 row, u32 column, float (&v)[LANES]) {
-  if (row >= e.rows || column >= e.columns) return;
+  if (!is_in_output(e, row, column)) return;
   run_program(e, row, column, v);
   store_result(e, row, column, v);
 }

@@ -16,6 +16,8 @@ enum {
   TN_OCTET = 8,          // Adjacent channels that a thread loads and stores together.
   TN_BLOCK_BYTES = 128,  // Of one pixel, in one step of a product's sum: a k-block.
   TN_CHUNK_BYTES = 16,
+  TN_STRIP = 64,          // Outputs that sum over the same channels, whatever their groups.
+  TN_GATE_ROWS = 8,       // The most images in a tile of a gated convolution, on Hopper.
   TN_SMALL_BLOCK = 256,   // Threads in a block of the kernels that have no tiles.
   TN_HOPPER_STAGES = 30,  // The most. With two more barriers, theirs fill 512 bytes.
 };
@@ -54,13 +56,27 @@ typedef struct {
 
 typedef struct {
   const char *x;
+// The size of one group of a convolution.
+typedef struct {
+  tn_divisor outputs;
+  uint32_t channels;
+} tn_groups;
+
+typedef struct {
+  const char *x;
   char *weights;      // [batch][k-block][padded output][128 bytes]; see pack.c.
   const float *bias;  // Optional.
   float *partials;    // With several splits: [split][pixel][padded output].
   uint32_t pitch, channels, padded_outputs, batch_pixels;
   tn_axis rows, columns;
   tn_divisor tap_chunks, taps_x, tiles_m, tiles_n;
-  uint32_t chunks, k_blocks, splits;
+  uint32_t chunks, own_blocks, k_blocks, splits;
+  tn_groups groups;
+
+  // The gates, or the shortcut's image.
+  const char *second;
+  uint32_t second_pitch, shortcut_channels;
+  tn_axis shortcut_rows, shortcut_columns;
 
   // A right operand that is packed at each run. Its rows are its batches.
   tn_access right;
@@ -75,18 +91,24 @@ typedef struct {
 
 typedef struct {
   tn_tensor_map x, residual, staged_out;
-  const char *weights;  // [k-block][padded output][128 bytes]; see pack.c.
+  tn_tensor_map second;  // The gates, or the shortcut's image.
+  const char *weights;   // [k-block][padded output][128 bytes]; see pack.c.
   const float *bias;
-  int padded_outputs, tiles_m;
-  tn_divisor tiles_n, tap_blocks, taps_x;
-  tn_axis rows, columns;
-  int k_blocks;
-  int im2col;  // 0: x is a plain matrix.
+  int padded_outputs, tiles_m, positions, out_width;
+  tn_divisor tiles_n, image_pixels;
+  tn_divisor tap_blocks,
+      row_steps;  // The k-blocks of a tap, and the steps of a row of taps in each.
+  tn_groups groups;
+  tn_axis rows, columns, shortcut_rows, shortcut_columns;
+  int steps, own_steps;  // With the shortcut's, and without.
+  int input_bytes;       // That a step loads, besides weights.
+  int im2col;            // 0: x is a plain matrix.
   int has_residual;
-  int stages;     // Slots in the ring.
-  int resident;   // A block's weights are loaded once; the grid must be a multiple of tiles_n.
-  int reverse;    // Start from the last tile, which the previous step left in L2.
-  int tile_rows;  // BM, or fewer (unless STAGED) to spread a small layer evenly.
+  int skips_padding;  // Needs a block for each tile.
+  int stages;         // Slots in the ring.
+  int resident;       // A block's weights are loaded once; the grid must be a multiple of tiles_n.
+  int reverse;        // Start from the last tile, which the previous step left in L2.
+  int tile_rows;      // BM, or fewer (unless STAGED) to spread a small layer evenly.
   tn_epilogue epilogue;
 } tn_hopper_params;
 

@@ -24,7 +24,7 @@ DEVICE void give_turn(int team) {
 DEVICE void consume(const Params &p, const Layout &shared, const Work &work, int warp) {
   int team = TEAMS == 1 ? 0 : warp / TEAM_WARPS;
   Thread me = {warp - team * TEAM_WARPS, int(threadIdx.x % 32)};
-  int tile_steps = work.blocks + (work.adds_residual ? PANELS : 0);
+  int tile_steps = work.steps + (work.adds_residual ? PANELS : 0);
   int first = work.first_tile + team * work.tile_step;
   u32 buffers = shared.scratch + warp * 2 * WARP_PANEL_BYTES, spare_buffer = 0;
   Ring ring;
@@ -36,15 +36,21 @@ DEVICE void consume(const Params &p, const Layout &shared, const Work &work, int
   ROLLED for (int index = first; index < work.tiles; index += TEAMS * work.tile_step) {
     Tile tile(p, index);
     TileSums sums;
-    sums.start(p.bias + tile.output, work.rank == 0, me.lane);
+    sums.start(p, tile.output, work.rank == 0, me.lane,
+               [&](int slab, int half) { return tile.position + me.row(slab, half); });
+    Gates gates(p, tile, me);
+    Finisher finisher = {p, tile, me, work.rank};
     pin(sums);
+    // Otherwise only the producer would wait, and the program loads its operands in this thread.
+    if (OPERANDS && index == first) await_previous_kernel();
+    finisher.fetch_early();
     if (index == first) barrier_wait(shared.first_weights(), 0);
     if (TEAMS == 2 && index != work.first_tile) await_turn(team);
 
     if (work.adds_residual) {
       UNROLL for (int panel = 0; panel < PANELS; panel++, ring.next(p.stages)) {
         barrier_wait(shared.full(ring.slot), ring.parity);
-        add_residual_panel(sums, panel, shared.a + ring.slot * A_BYTES, me);
+        add_residual_panel(sums, panel, shared.pixels(ring.slot), me);
         pin(sums);
         // Without the fence the release overtakes these reads, and TMA refills the slot under them.
         fence_for_copies();
@@ -52,32 +58,31 @@ DEVICE void consume(const Params &p, const Layout &shared, const Work &work, int
         release(ring.slot);
       }
     }
-    // One k-block stays in flight, so a slot is released one step after its use.
+    // One step stays in flight, so a slot is released one step after its use.
     // Not a `for`: given a path that skips the loop, ptxas serializes every wgmma (C7515).
     int previous = 0, i = 0;
     ROLLED do {
       barrier_wait(shared.full(ring.slot), ring.parity);
-      multiply_block(sums, shared.a + ring.slot * A_BYTES + me.warp / 4 * (A_BYTES / GROUPS),
-                     shared.b + (p.resident ? i : ring.slot) * B_BYTES);
+      if (GATED) gates.apply(shared.pixels(ring.slot), warp / 4);
+      multiply_step(sums, shared.pixels(ring.slot) + me.warp / 4 * (A_BYTES / GROUPS),
+                    shared.weights(p.resident ? i : ring.slot), p.columns.dilation);
       await_multiplies<1>();
       if (i > 0) release(previous);
       previous = ring.slot;
       ring.next(p.stages);
     }
-    while (++i < work.blocks);
+    while (++i < work.steps);
     if (TEAMS == 2 && index + work.tile_step < work.tiles) give_turn(1 - team);
-    // Only the producer has waited so far, and the program loads its operands in this thread.
-    if (READS_OPERANDS && index == first) await_previous_kernel();
     await_multiplies<0>();
     pin(sums);
     release(previous);
 
     if constexpr (SPLIT > 1)
-      reduce_and_store(p, shared, sums, tile, work.rank, me);
+      reduce_and_store(finisher, shared, sums);
     else if constexpr (STAGED)
-      store_staged(p, sums, tile, buffers, spare_buffer, me);
+      store_staged(finisher, sums, buffers, spare_buffer);
     else
-      store_direct(p, sums, tile, me);
+      store_direct(finisher, sums);
     if (TEAMS == 2) ring.skip(tile_steps, p.stages);
   }
   // Shared memory must outlive the stores that read it.

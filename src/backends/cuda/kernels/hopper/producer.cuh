@@ -1,83 +1,94 @@
 // The one thread that fills the ring.
 #pragma once
 
-DEVICE const char *weight_block(const Params &p, int block, int output) {
-  return p.weights + ((u64)block * p.padded_outputs + output) * ROW_BYTES;
+DEVICE void load_weights(const Params &p, u32 to, int step, int output, u32 barrier) {
+  UNROLL for (int tap = 0; tap < TAPS; tap++) {
+    u64 row = (u64)(step * TAPS + tap) * p.padded_outputs + output;
+    load_bytes(to + tap * B_BYTES, p.weights + row * ROW_BYTES, B_BYTES, barrier);
+  }
 }
 
 // Weights do not depend on the previous kernel, so as many as fit are fetched while it still runs.
-// Returns how many of the first tile's k-blocks that covers.
+// Returns how many of the first tile's steps that covers.
 DEVICE int prefetch_weights(const Params &p, const Layout &shared, const Work &work) {
-  int count = p.resident ? work.blocks : min(work.blocks, p.stages);
+  int count = p.resident ? work.steps : min(work.steps, p.stages);
   int output = Tile(p, work.first_tile).output;
-  barrier_expect(shared.first_weights(), count * B_BYTES);
+  barrier_expect(shared.first_weights(), count * B_SLOT_BYTES);
   Ring ring;
   if (work.adds_residual) ring.skip(PANELS, p.stages);
-  ROLLED for (int i = 0; i < count; i++, ring.next(p.stages))
-      load_bytes(shared.b + (p.resident ? i : ring.slot) * B_BYTES,
-                 weight_block(p, work.first_block + i, output), B_BYTES, shared.first_weights());
+  ROLLED for (int i = 0; i < count; i++, ring.next(p.stages)) {
+    load_weights(p, shared.weights(p.resident ? i : ring.slot), work.first_step + i, output,
+                 shared.first_weights());
+  }
   return count;
 }
 
-// Walks a tile's k-blocks: the channels within a tap, and then the taps.
+// Walks a tile's steps, in the order of pack.h.
 struct InputCursor {
   Window window;
-  int pixel, tap_block, tap_y, tap_x;
+  int position, channel, step, tap_y, block, tap_x, image;
 
-  __device__ InputCursor(const Params &p, Tile tile, int first_block)
-      : window(tile.pixel, p.rows, p.columns), pixel(tile.pixel) {
-    Split in_tap = divide(first_block, p.tap_blocks), tap = divide(in_tap.quotient, p.taps_x);
-    tap_block = in_tap.remainder, tap_y = tap.quotient, tap_x = tap.remainder;
+  __device__ InputCursor(const Params &p, Tile tile, int first_step)
+      : window(tile.position, p.rows, p.columns), position(tile.position), step(first_step) {
+    Split in_row = divide(step, p.row_steps), in_tap = divide(in_row.quotient, p.tap_blocks);
+    tap_x = in_row.remainder, block = in_tap.remainder, tap_y = in_tap.quotient;
+    channel = first_channel(p.groups, tile.output);
+    image = GATED ? divide(position, p.image_pixels).quotient : 0;
     // Keeps this arithmetic ahead of the wait for the previous kernel, off the critical path.
     asm volatile(""
-                 : "+r"(window.image), "+r"(window.y), "+r"(window.x), "+r"(tap_block), "+r"(tap_y),
-                   "+r"(tap_x));
+                 : "+r"(window.image), "+r"(window.y), "+r"(window.x), "+r"(block), "+r"(tap_y),
+                   "+r"(tap_x), "+r"(channel));
   }
 
   __device__ void load(const Params &p, u32 to, u32 barrier) const {
-    if (p.im2col)
-      load_im2col(to, p.x, 64 * tap_block, window, tap_x * p.columns.dilation,
+    if (TAPS == 1 && !GATED && step >= p.own_steps)
+      load_im2col(to, p.second, 64 * (step - p.own_steps),
+                  Window(position, p.shortcut_rows, p.shortcut_columns), 0, 0, barrier);
+    else if (p.im2col)
+      load_im2col(to, p.x, channel + 64 * block, window, tap_x * p.columns.dilation,
                   tap_y * p.rows.dilation, barrier);
     else
-      load_matrix(to, p.x, 64 * tap_block, pixel, barrier);
+      load_matrix(to, p.x, channel + 64 * block, position, barrier);
+    if (GATED) load_matrix(to + A_BYTES, p.second, 64 * block, image, barrier);
   }
 
   __device__ void next(const Params &p) {
-    if (++tap_block < p.tap_blocks.divisor) return;
-    tap_block = 0;
-    if (++tap_x == p.taps_x.divisor) tap_x = 0, tap_y++;
+    step++;
+    if (++tap_x < p.row_steps.divisor) return;
+    tap_x = 0;
+    if (++block == p.tap_blocks.divisor) block = 0, tap_y++;
   }
 };
 
 DEVICE void produce(const Params &p, const Layout &shared, const Work &work) {
   prefetch_map(p.x);
+  if (GATED || p.own_steps < p.steps) prefetch_map(p.second);
   if (work.adds_residual) prefetch_map(p.residual);
   if (STAGED) prefetch_map(p.staged_out);
-  int prefetched = prefetch_weights(p, shared, work), a_bytes = p.tile_rows * ROW_BYTES;
+  int prefetched = prefetch_weights(p, shared, work);
   Ring ring;
   // On the first lap the opposite parity passes at once, which is right: every slot starts empty.
   auto await_empty = [&] { barrier_wait(shared.empty(ring.slot), ring.parity ^ 1); };
 
   ROLLED for (int index = work.first_tile; index < work.tiles; index += work.tile_step) {
     Tile tile(p, index);
-    InputCursor input(p, tile, work.first_block);
+    InputCursor input(p, tile, work.first_step);
     if (index == work.first_tile) await_previous_kernel();
 
     ROLLED for (int panel = 0; work.adds_residual && panel < PANELS; panel++, ring.next(p.stages)) {
       u32 full = shared.full(ring.slot);
       await_empty();
-      barrier_expect(full, a_bytes);
-      load_matrix(shared.a + ring.slot * A_BYTES, p.residual, tile.output + 64 * panel, tile.pixel,
+      barrier_expect(full, p.tile_rows * ROW_BYTES);
+      load_matrix(shared.pixels(ring.slot), p.residual, tile.output + 64 * panel, tile.position,
                   full);
     }
-    ROLLED for (int i = 0; i < work.blocks; i++, input.next(p), ring.next(p.stages)) {
+    ROLLED for (int i = 0; i < work.steps; i++, input.next(p), ring.next(p.stages)) {
       u32 full = shared.full(ring.slot);
       await_empty();
-      barrier_expect(full, i < prefetched ? a_bytes : a_bytes + B_BYTES);
-      input.load(p, shared.a + ring.slot * A_BYTES, full);
+      barrier_expect(full, i < prefetched ? p.input_bytes : p.input_bytes + B_SLOT_BYTES);
+      input.load(p, shared.pixels(ring.slot), full);
       if (i >= prefetched)
-        load_bytes(shared.b + ring.slot * B_BYTES,
-                   weight_block(p, work.first_block + i, tile.output), B_BYTES, full);
+        load_weights(p, shared.weights(ring.slot), input.step, tile.output, full);
     }
     if (!p.resident) prefetched = 0;
   }

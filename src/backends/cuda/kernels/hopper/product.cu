@@ -1,14 +1,17 @@
 // A product as an implicit GEMM on Hopper (sm_90a), from float16 with sums in float32.
 //
 // One producer thread fills a ring of shared-memory slots through the copy engine; consumer
-// warpgroups multiply out of it. A k-block is 64 channels of one tap.
+// warpgroups multiply out of it. A slot holds one step of the sum: 64 channels of TAPS taps.
 //
-// Macros fix only what decides register allocation, so one binary serves every shape:
+// Macros fix only what decides the code and its registers, so one binary serves every shape:
 //   BM, BN       pixels and outputs in a tile
 //   GROUPS       warpgroups that share a tile, by rows
-//   TEAMS        2: two sets of GROUPS take tiles in turn, so one's stores hide behind the other's
-//   math SPLIT        blocks of a cluster that share one tile's k-blocks; above 1, one tile for
-//   each cluster STAGED       1: store through shared memory and the copy engine; 0: from registers
+//   TEAMS        2: two sets of GROUPS alternate tiles, so one stores while the other multiplies
+//   SPLIT        blocks of a cluster that share a tile's steps; above 1, a cluster has one tile
+//   STAGED       1: store through shared memory and the copy engine; 0: from registers
+//   TAPS         1, or a whole row of taps, which then read the same pixels at different offsets
+//   EXTRA_ROWS   in a slot after the tile's: the reach of those taps, or the gates
+//   DEPTH        sixteens of channels in a step, fewer than 4 for a thin layer
 //   MIN_BLOCKS   caps the registers so that this many blocks fit on a multiprocessor
 
 // Each of these builds on those above it.
@@ -19,6 +22,7 @@
 #include "backends/cuda/kernels/hopper/wgmma.cuh"
 #include "backends/cuda/kernels/hopper/pipeline.cuh"
 #include "backends/cuda/kernels/hopper/producer.cuh"
+#include "backends/cuda/kernels/hopper/gate.cuh"
 #include "backends/cuda/kernels/hopper/store.cuh"
 #include "backends/cuda/kernels/hopper/consumer.cuh"
 // clang-format on

@@ -2,85 +2,135 @@
 // griddepcontrol.wait of its own: each depends on loads that were issued after one.
 #pragma once
 
-DEVICE void finish_in_tile(const Params &p, Tile tile, int row, int column, float (&v)[8]) {
-  if (row < p.tile_rows) finish(p.epilogue, tile.pixel + row, tile.output + column, v);
-}
+// A tile is cut into pieces of one octet for each lane. A warp finishes its own, unless the sum is
+// split: then the pieces are dealt round the cluster, and each block's round its warps.
+constexpr int OCTETS = TileSums::OCTETS, WARP_PIECES = 2 * SLABS * OCTETS;
+constexpr int BLOCK_PIECES = TEAM_WARPS * WARP_PIECES / SPLIT;
+constexpr int FINISHED_PIECES = (BLOCK_PIECES + TEAM_WARPS - 1) / TEAM_WARPS;
+static_assert(TEAM_WARPS * WARP_PIECES % SPLIT == 0, "pieces must deal evenly");
+
+// The pieces that a thread finishes.
+struct Finisher {
+  // Where registers allow, the operands arrive while the tile is multiplied.
+  static constexpr bool EARLY =
+      OPERANDS && TEAMS == 1 && OPERANDS * FINISHED_PIECES <= (GROUPS == 1 ? 8 : 4);
+  const Params &p;
+  Tile tile;
+  Thread me;
+  int rank;
+  Operands early[EARLY ? FINISHED_PIECES : 1];
+
+  struct Place {
+    u32 pixel, column;
+  };
+
+  __device__ Place place(int n) const {
+    u32 piece = SPLIT > 1 ? (n * TEAM_WARPS + me.warp) * SPLIT + rank : n, i = piece % WARP_PIECES;
+    Thread holder = {SPLIT > 1 ? int(piece / WARP_PIECES) : me.warp, me.lane};
+    return {tile.pixel(p, holder.row(i / OCTETS / 2, i / OCTETS % 2)),
+            u32(tile.output + me.column(i % OCTETS))};
+  }
+
+  __device__ Operands fetch(int n) const {
+    return operands_near(p.epilogue, place(n).pixel, place(n).column);
+  }
+
+  __device__ void fetch_early() {
+    UNROLL for (int n = 0; EARLY && n < FINISHED_PIECES; n++) early[n] = fetch(n);
+  }
+
+  __device__ void run(int n, float (&v)[8]) const {
+    run_program(EARLY ? early[EARLY ? n : 0] : fetch(n), v);
+  }
+
+  // A program with operands runs on a whole slab before any of it is stored, so that their loads
+  // are in flight together. Any other runs in `read`.
+  __device__ void prepare(TileSums &sums, int slab) const {
+    UNROLL for (int i = 0; OPERANDS && i < 2 * OCTETS; i++) {
+      float v[8];
+      sums.read(slab, i % 2, i / 2, v);
+      run((2 * slab + i % 2) * OCTETS + i / 2, v);
+      sums.write(slab, i % 2, i / 2, v);
+    }
+  }
+
+  __device__ void read(TileSums &sums, int slab, int half, int octet, float (&v)[8]) const {
+    sums.read(slab, half, octet, v);
+    if (!OPERANDS) run_program(Operands(), v);
+  }
+};
 
 // For latency.
-DEVICE void store_direct(const Params &p, TileSums &sums, Tile tile, Thread me) {
-  UNROLL for (int row = 0; row < 2 * SLABS; row++) {
-    UNROLL for (int octet = 0; octet < sums.OCTETS; octet++) {
+DEVICE void store_direct(const Finisher &f, TileSums &sums) {
+  UNROLL for (int slab = 0; slab < SLABS; slab++) {
+    f.prepare(sums, slab);
+    UNROLL for (int i = 0; i < 2 * OCTETS; i++) {
+      auto at = f.place(2 * slab * OCTETS + i);
+      if (!is_in_output(f.p.epilogue, at.pixel, at.column)) continue;
       float v[8];
-      sums.read(row / 2, row % 2, octet, v);
-      finish_in_tile(p, tile, me.row(row / 2, row % 2), me.column(octet), v);
+      f.read(sums, slab, i / OCTETS, i % OCTETS, v);
+      store_result(f.p.epilogue, at.pixel, at.column, v);
     }
   }
 }
 
-// The copy engine drops what lies outside the output, so there the program may read any operands.
-DEVICE uint4 finished_octet(const Params &p, TileSums &sums, Tile tile, int slab, int half,
-                            int octet, Thread me) {
-  const tn_epilogue &e = p.epilogue;
-  u32 row = tile.pixel + me.row(slab, half), column = tile.output + me.column(octet);
+// Zeros for an octet that the whole warp has outside the output. The copy engine drops those.
+DEVICE uint4 finished_octet(const Finisher &f, TileSums &sums, int slab, int half, int octet) {
   float v[8];
-  sums.read(slab, half, octet, v);
-  run_program(e, row < e.rows ? row : 0, column < e.columns ? column : 0, v);
+  if (octet % 2 && f.tile.output + 32 * octet >= f.p.epilogue.columns) return {};
+  f.read(sums, slab, half, octet, v);
   return pack_octet(v);
 }
 
 // For throughput. Each warp owns two 16-row buffers and issues its own stores, so no warp waits
 // for another.
-DEVICE void store_staged(const Params &p, TileSums &sums, Tile tile, u32 buffers, u32 &spare,
-                         Thread me) {
+DEVICE void store_staged(const Finisher &f, TileSums &sums, u32 buffers, u32 &spare) {
   UNROLL for (int slab = 0; slab < SLABS; slab++) {
-    UNROLL for (int panel = 0; panel < BN / 64; panel++, spare ^= 1) {
-      u32 buffer = buffers + spare * WARP_PANEL_BYTES;
+    f.prepare(sums, slab);
+    UNROLL for (int panel = 0; panel < BN / 64; panel++) {
+      u32 buffer = buffers + spare * WARP_PANEL_BYTES, column = f.tile.output + 64 * panel;
+      if (panel && column >= f.p.epilogue.columns) continue;
+      spare ^= 1;
       await_stores<1>();
       __syncwarp();
       UNROLL for (int half = 0; half < 2; half++) {
-        uint4 left = finished_octet(p, sums, tile, slab, half, 2 * panel, me);
-        uint4 right = finished_octet(p, sums, tile, slab, half, 2 * panel + 1, me);
+        uint4 left = finished_octet(f, sums, slab, half, 2 * panel);
+        uint4 right = finished_octet(f, sums, slab, half, 2 * panel + 1);
         // Odd rows write their right side first; otherwise two neighbouring rows hit the same
         // banks.
-        int row = 8 * half + me.lane / 4, odd = row & 1;
-        shared_store(buffer + swizzled(row, 4 * odd + me.quad()), odd ? right : left);
-        shared_store(buffer + swizzled(row, 4 * !odd + me.quad()), odd ? left : right);
+        int row = 8 * half + f.me.lane / 4, odd = row & 1;
+        shared_store(buffer + swizzled(row, 4 * odd + f.me.quad()), odd ? right : left);
+        shared_store(buffer + swizzled(row, 4 * !odd + f.me.quad()), odd ? left : right);
       }
       fence_for_copies();
       __syncwarp();
       if (elect_one())
-        store_matrix(p.staged_out, tile.output + 64 * panel, tile.pixel + me.warp_row(slab),
-                     buffer);
+        store_matrix(f.p.staged_out, column, f.tile.position + f.me.warp_row(slab), buffer);
     }
   }
 }
 
-// For a split sum. A tile is cut into pieces of one octet for each lane, dealt round the cluster.
-// Every block pushes each piece to its owner, whose barrier counts the bytes: one hop, and no
-// cluster-wide barrier after the math. Owners add in rank order, so results repeat bit for bit.
-DEVICE void reduce_and_store(const Params &p, const Layout &shared, TileSums &sums, Tile tile,
-                             int rank, Thread me) {
-  constexpr int OCTETS = TileSums::OCTETS, WARP_PIECES = 2 * OCTETS,
-                OWNED = TEAM_WARPS * WARP_PIECES / SPLIT;
+// For a split sum. Every block pushes each piece to its owner, whose barrier counts the bytes: one
+// hop, and no cluster-wide barrier after the math. Owners add in rank order, so results repeat bit
+// for bit.
+DEVICE void reduce_and_store(const Finisher &f, const Layout &shared, TileSums &sums) {
   constexpr int PIECE_BYTES = 32 * 8 * 4;
-  static_assert(SPLIT == 1 || (SLABS == 1 && TEAM_WARPS * WARP_PIECES % SPLIT == 0),
-                "pieces must deal evenly");
-  u32 inbox = shared.scratch + 16 * me.lane;
+  u32 inbox = shared.scratch + 16 * f.me.lane;
   UNROLL for (int i = 0; i < WARP_PIECES; i++) {
-    u32 piece = me.warp * WARP_PIECES + i, owner = piece % SPLIT;
-    u32 to = in_block(inbox + (piece - owner + rank) * PIECE_BYTES, owner);
+    u32 piece = f.me.warp * WARP_PIECES + i, owner = piece % SPLIT;
+    u32 to = in_block(inbox + (piece - owner + f.rank) * PIECE_BYTES, owner);
     u32 barrier = in_block(shared.partial_sums(), owner);
     float v[8];
-    sums.read(0, i / OCTETS, i % OCTETS, v);
+    sums.read(i / OCTETS / 2, i / OCTETS % 2, i % OCTETS, v);
     UNROLL for (int j = 0; j < 8; j += 4) asm volatile(
         "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.f32 [%0], {%1, %2, %3, %4}, "
         "[%5];" ::"r"(to + j * PIECE_BYTES / 8),
         "f"(v[j]), "f"(v[j + 1]), "f"(v[j + 2]), "f"(v[j + 3]), "r"(barrier) : "memory");
   }
   barrier_wait(shared.partial_sums(), 0);
-  UNROLL for (int round = 0; round < (OWNED + TEAM_WARPS - 1) / TEAM_WARPS; round++) {
-    int owned = round * TEAM_WARPS + me.warp;
-    if (owned >= OWNED) break;
+  UNROLL for (int n = 0; n < FINISHED_PIECES; n++) {
+    int owned = n * TEAM_WARPS + f.me.warp;
+    if (owned >= BLOCK_PIECES) break;
     float v[8] = {};
     UNROLL for (int from = 0; from < SPLIT; from++) {
       UNROLL for (int j = 0; j < 8; j += 4) {
@@ -90,8 +140,9 @@ DEVICE void reduce_and_store(const Params &p, const Layout &shared, TileSums &su
         v[j + 2] += __uint_as_float(part.z), v[j + 3] += __uint_as_float(part.w);
       }
     }
-    u32 piece = owned * SPLIT + rank, i = piece % WARP_PIECES;
-    Thread sender = {int(piece / WARP_PIECES), me.lane};
-    finish_in_tile(p, tile, sender.row(0, i / OCTETS), me.column(i % OCTETS), v);
+    f.run(n, v);
+    auto at = f.place(n);
+    if (is_in_output(f.p.epilogue, at.pixel, at.column))
+      store_result(f.p.epilogue, at.pixel, at.column, v);
   }
 }

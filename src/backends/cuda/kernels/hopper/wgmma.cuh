@@ -48,14 +48,19 @@ DEVICE void pin(TileSums &sums) {
   }
 }
 
-DEVICE void multiply_block(TileSums &sums, u32 a, u32 b) {
-  u64 a_descriptor = matrix_descriptor(a), b_descriptor = matrix_descriptor(b);
+// One step. The swizzle is applied to the final address, so 16 channels further is simply 32 bytes
+// further, and the next tap is `dilation` rows further.
+DEVICE void multiply_step(TileSums &sums, u32 a, u32 b, int dilation) {
+  u64 b_descriptor = matrix_descriptor(b);
   asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
-  // The swizzle is applied to the final address, so 16 channels further is simply 32 bytes further.
-  UNROLL for (int k = 0; k < 4; k++) {
-    UNROLL for (int slab = 0; slab < SLABS; slab++)
+  UNROLL for (int tap = 0; tap < TAPS; tap++) {
+    u64 a_descriptor = matrix_descriptor(a + tap * dilation * ROW_BYTES);
+    UNROLL for (int k = 0; k < DEPTH; k++) {
+      UNROLL for (int slab = 0; slab < SLABS; slab++) {
         wgmma(sums.d[slab], a_descriptor + (slab * 64 * ROW_BYTES + 32 * k) / 16,
-              b_descriptor + 32 * k / 16);
+              b_descriptor + (tap * B_BYTES + 32 * k) / 16);
+      }
+    }
   }
   asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
 }

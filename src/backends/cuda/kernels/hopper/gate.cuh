@@ -1,0 +1,33 @@
+// Multiplies a slot's pixels by their images' gates, which lie in the rows after them.
+#pragma once
+
+struct Gates {
+  static constexpr int ROWS = 4 * SLABS;  // A thread takes the same chunk of each.
+  u32 pixels[ROWS], gates[ROWS];
+
+  __device__ Gates(const Params &p, Tile tile, Thread me) {
+    u32 start = divide(tile.position, p.image_pixels).remainder;
+    UNROLL for (int i = 0; i < ROWS; i++) {
+      int row = me.warp_row(i / 4) + 4 * (i % 4) + me.lane / 8;
+      u32 image = min(divide(start + row, p.image_pixels).quotient, TN_GATE_ROWS - 1);
+      pixels[i] = swizzled(row, me.lane % 8);
+      gates[i] = A_BYTES + swizzled(image, me.lane % 8);
+    }
+  }
+
+  __device__ void apply(u32 slot, int warpgroup) const {
+    UNROLL for (int first = 0; first < ROWS; first += 4) {
+      uint4 x[4], gate[4];
+      UNROLL for (int i = 0; i < 4; i++) {
+        x[i] = shared_load(slot + pixels[first + i]);
+        gate[i] = shared_load(slot + gates[first + i]);
+      }
+      UNROLL for (int i = 0; i < 4; i++) {
+        shared_store(slot + pixels[first + i], multiply_chunks<TN_FLOAT16>(x[i], gate[i]));
+      }
+    }
+    fence_for_copies();
+    // Barriers 1 and 2 are the teams' turns.
+    asm volatile("bar.sync %0, 128;" ::"r"(3 + warpgroup) : "memory");
+  }
+};
