@@ -54,8 +54,6 @@ typedef struct {
   tn_epilogue epilogue;
 } tn_elementwise_params;
 
-typedef struct {
-  const char *x;
 // The size of one group of a convolution.
 typedef struct {
   tn_divisor outputs;
