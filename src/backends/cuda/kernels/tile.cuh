@@ -49,7 +49,8 @@ DEVICE uint4 multiply_chunks(uint4 a, uint4 b) {
 
 // Where the window of channels starts that a tile sums over; see pack.h.
 DEVICE u32 first_channel(const tn_groups &groups, u32 output) {
-  return divide(output & -TN_STRIP, groups.outputs).quotient * groups.channels & -TN_OCTET;
+  return divide(output / TN_STRIP * TN_STRIP, groups.outputs).quotient * groups.channels /
+         TN_OCTET * TN_OCTET;
 }
 
 // Which of pack.h's rows of biases an output pixel has.
