@@ -63,12 +63,8 @@ tn_status tn_rehearsal_time(const tn_rehearsal *rehearsal, size_t first, size_t 
   const tn_device_ops *device = backend_of(rehearsal)->device;
   void *graph;
   TN_TRY(device->graph_create(&graph));
-  tn_status status = NULL;
-  for (size_t step = first; step < end && !status; step++) {
-    tn_job job;
-    tn_plan_job(rehearsal->plan, step, &rehearsal->addresses, &job);
-    status = device->graph_add(graph, &job);
-  }
+  tn_status status =
+      tn_plan_add_to_graph(rehearsal->plan, first, end, &rehearsal->addresses, graph);
   if (!status) status = tn_time_graph(backend_of(rehearsal), graph, runs, out_seconds);
   device->graph_destroy(graph);
   return status;
