@@ -10,6 +10,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/system.h"
+#include "base/thread.h"
+
 static tn_status system_error(const char *action) {
   return tn_error(TN_IO_ERROR, "cannot %s: %s", action, strerror(errno));
 }
@@ -20,14 +23,43 @@ static tn_status check_regular(const struct stat *info) {
                   S_ISDIR(info->st_mode) ? "folder" : "pipe or a device");
 }
 
-static tn_status read_exactly(int file, uint64_t offset, tn_blob *blob) {
-  for (size_t done = 0; done < blob->size;) {
-    ssize_t got = pread(file, blob->data + done, blob->size - done, (off_t)(offset + done));
-    if (got < 0 && errno != EINTR) return system_error("read the file");
-    if (got == 0) return tn_error(TN_IO_ERROR, "the file shrank while it was being read");
-    if (got > 0) done += (size_t)got;
+enum { PIECE_BYTES = 4 << 20, MOST_READERS = 8, ENDED_EARLY = -1 };
+
+typedef struct {
+  int file;
+  uint64_t offset;
+  tn_blob *blob;
+  atomic_int problem;  // An errno, or ENDED_EARLY.
+} reading;
+
+static void read_piece(void *context, int64_t index) {
+  reading *r = context;
+  int64_t done = index * PIECE_BYTES, end = tn_min(done + PIECE_BYTES, (int64_t)r->blob->size);
+  while (done < end && !atomic_load(&r->problem)) {
+    ssize_t got =
+        pread(r->file, r->blob->data + done, (size_t)(end - done), (off_t)r->offset + done);
+    if (got > 0)
+      done += got;
+    else if (got == 0 || errno != EINTR)
+      atomic_store(&r->problem, got ? errno : ENDED_EARLY);
   }
-  return NULL;
+}
+
+// One thread copies from the system's cache, into fresh pages, at a fraction of the memory's speed.
+static tn_status read_exactly(int file, uint64_t offset, tn_blob *blob) {
+  reading r = {file, offset, blob};
+  int64_t pieces = tn_ceil_div((int64_t)blob->size, PIECE_BYTES);
+  int64_t readers = tn_min(pieces / 2, MOST_READERS);
+  tn_pool *pool = NULL;
+  if (readers > 1) TN_TRY(tn_pool_create((int)tn_min(readers, tn_system_cpus()), &pool));
+  tn_pool_run(pool, pieces, read_piece, &r);
+  tn_pool_destroy(pool);
+  int problem = atomic_load(&r.problem);
+  if (!problem) return NULL;
+  if (problem == ENDED_EARLY)
+    return tn_error(TN_IO_ERROR, "the file shrank while it was being read");
+  errno = problem;
+  return system_error("read the file");
 }
 
 static tn_status read_open_file(int file, uint64_t offset, const size_t *size, tn_blob **out_blob) {
