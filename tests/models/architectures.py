@@ -68,6 +68,16 @@ def from_transformers(name, kind, is_trained, **shallow):
     return model
 
 
+def resnet18(is_trained):
+    import timm
+
+    source = f"hf_hub:{MODELS['resnet18'].hub}" if is_trained else "resnet18"
+    model = timm.create_model(source, pretrained=is_trained)
+    if not is_trained:
+        calibrate(model, lambda: model(calibration_pictures(96)))
+    return Exported(model, lambda m, x: m(x), ["logits"], PICTURE)
+
+
 def resnet50(is_trained):
     model = from_transformers("resnet50", "ResNetForImageClassification", is_trained)
     if not is_trained:

@@ -39,22 +39,22 @@ def model_file(device):
     """Offline, and on a GPU, nothing is downloaded: weights that are not at hand are random."""
     may_download = device == "cpu" and os.environ.get("HF_HUB_OFFLINE", "0") == "0"
 
-    def get(name, exporter, batch=None):
+    def get(name, exporter, batch=None, must_be_trained=False):
         model = MODELS[name]
         is_at_hand = path_of(name, exporter, True, batch).exists()
         is_trained = is_at_hand or bool(model.hub and may_download and not batch)
+        if (must_be_trained or model.published) and not is_trained:
+            pytest.skip(f"{path_of(name, exporter, True)} has not been downloaded")
         path = path_of(name, exporter, is_trained, batch)
         FOLDER.mkdir(parents=True, exist_ok=True)
         with path.with_suffix(".lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if path.exists():
                 return path
-            if not model.published:
-                export(name, exporter, is_trained, batch)
-            elif is_trained:
+            if model.published:
                 download(model, path)
             else:
-                pytest.skip(f"{path_of(name, exporter, True)} has not been downloaded")
+                export(name, exporter, is_trained, batch)
         return path
 
     return get

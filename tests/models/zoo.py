@@ -57,6 +57,13 @@ class Model:
 
 
 MODELS = {
+    "resnet18": Model(
+        pictures,
+        ((2, 224, 224), (1, 160, 288)),
+        "timm/resnet18.a1_in1k",
+        exporters=("torchscript",),
+        needs="timm",
+    ),
     "resnet50": Model(pictures, ((2, 224, 224), (1, 160, 288)), "microsoft/resnet-50"),
     "vit": Model(pictures, ((2, 224, 224), (1, 224, 224)), "google/vit-base-patch16-224"),
     "detr": Model(pictures, ((2, 256, 320), (1, 352, 224)), "facebook/detr-resnet-50"),
