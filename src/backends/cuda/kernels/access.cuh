@@ -132,6 +132,8 @@ DEVICE void store(const tn_epilogue &e, u32 row, u32 column, const float (&v)[LA
   }
 }
 
+#ifdef OPERANDS  // A kernel with no epilogue leaves it undefined.
+
 // What the program reads besides the operator's results. A store may alias any load, so a thread
 // that finishes several pieces should load for all of them first, or it will wait for each in turn.
 struct Operands {
@@ -166,3 +168,5 @@ DEVICE void finish(const tn_epilogue &e, u32 row, u32 column, float (&v)[LANES])
   run_program(e, row, column, v);
   store_result(e, row, column, v);
 }
+
+#endif
