@@ -37,3 +37,5 @@ tn_status tn_graph_fuse(tn_graph *graph, bool (*may_be_free)(const tn_node *node
 
 // For simplify.c: the rule that replaces an If by one of its branches.
 tn_status tn_branch_rule(tn_rewriter *rw, tn_node *node);
+// For simplify.c: the rule that lowers a ConvTranspose to a Conv and a shuffle of its pixels.
+tn_status tn_conv_transpose_rule(tn_rewriter *rw, tn_node *node);

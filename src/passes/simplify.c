@@ -158,7 +158,9 @@ tn_status tn_graph_simplify(tn_graph *graph, tn_pool *pool) {
 }
 
 tn_status tn_graph_lower(tn_graph *graph, tn_pool *pool) {
-  return simplify(graph, (settings){pool, true});
+  static const tn_rule rules[] = {tn_conv_transpose_rule};
+  TN_TRY(simplify(graph, (settings){pool, true}));
+  return tn_rewrite(graph, rules, TN_COUNT(rules), NULL);
 }
 
 tn_status tn_graph_infer(tn_graph *graph) {

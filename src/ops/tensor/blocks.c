@@ -14,12 +14,12 @@ static tn_status divide_axis(tn_infer *in, int axis, tn_dim divisor) {
 
 static tn_status blocks_infer(tn_infer *in) {
   static const char *const modes[] = {"DCR", "CRD", NULL};
-  tn_blocks_params *p = in->params;
-  p->block = tn_node_int(in->node, "blocksize", 0);
-  if (p->block < 1) return tn_error(TN_INVALID_FILE, "it must have a positive blocksize");
-  TN_TRY(tn_infer_choice(in, "mode", modes, &p->keeps_blocks_together));
+  int64_t block = tn_node_int(in->node, "blocksize", 0);
+  int is_crd;
+  if (block < 1) return tn_error(TN_INVALID_FILE, "it must have a positive blocksize");
+  TN_TRY(tn_infer_choice(in, "mode", modes, &is_crd));
   TN_TRY(tn_infer_check_rank(in, 0, 4, 4));
-  tn_dim side = tn_dim_of(p->block), area = tn_dim_mul(in->algebra, side, side);
+  tn_dim side = tn_dim_of(block), area = tn_dim_mul(in->algebra, side, side);
   for (int axis = 1; axis < 4; axis++) {
     tn_dim factor = axis == 1 ? area : side;
     if ((axis == 1) == (in->node->op == &tn_op_depth_to_space))
@@ -27,24 +27,47 @@ static tn_status blocks_infer(tn_infer *in) {
     else
       in->out->dims[axis] = tn_dim_mul(in->algebra, in->out->dims[axis], factor);
   }
+  *(tn_shuffle_params *)in->params =
+      (tn_shuffle_params){.blocks = {block, block}, .run = is_crd ? 1 : in->out->dims[1].value};
   return NULL;
 }
 
-#define BLOCKS(kernel)                                                           \
-  .min_inputs = 1, .max_inputs = 1, .types = TN_ANY_TYPE, .takes_program = true, \
-  .infer = blocks_infer, TN_PARAMS(tn_blocks_params),                            \
-  TN_PORTABLE(kernel, "tensor/blocks.kernel.h")
+#define BLOCKS(rule, kernel)                                                                      \
+  .min_inputs = 1, .max_inputs = 1, .types = TN_ANY_TYPE, .takes_program = true, .infer = (rule), \
+  TN_PARAMS(tn_shuffle_params), TN_PORTABLE(kernel, "tensor/blocks.kernel.h")
 
 const tn_op tn_op_depth_to_space = {
     .name = "DepthToSpace",
     .attributes = "blocksize:i mode:s",
-    BLOCKS(tn_depth_to_space_kernel),
+    BLOCKS(blocks_infer, tn_shuffle_kernel),
 };
 
 const tn_op tn_op_space_to_depth = {
     .name = "SpaceToDepth",
     .attributes = "blocksize:i",
-    BLOCKS(tn_space_to_depth_kernel),
+    BLOCKS(blocks_infer, tn_space_to_depth_kernel),
+};
+
+// Each list has an entry for each spatial axis. `trims` are left off the axes' ends.
+static tn_status pixel_shuffle_infer(tn_infer *in) {
+  tn_shuffle_params *p = in->params;
+  *p = (tn_shuffle_params){.blocks = {1, 1}, .run = tn_node_int(in->node, "run", 1)};
+  for (int i = 0; i < in->out->rank - 2; i++) {
+    p->blocks[i] = tn_node_attribute(in->node, "blocks")->ints[i];
+    p->crops[i] = tn_node_attribute(in->node, "crops")->ints[i];
+    int64_t lost = p->crops[i] + tn_node_attribute(in->node, "trims")->ints[i];
+    tn_dim whole = tn_dim_mul(in->algebra, in->out->dims[2 + i], tn_dim_of(p->blocks[i]));
+    in->out->dims[2 + i] = tn_dim_sub(in->algebra, whole, tn_dim_of(lost));
+  }
+  return divide_axis(in, 1, tn_dim_of(p->blocks[0] * p->blocks[1]));
+}
+
+// The end of a lowered ConvTranspose.
+const tn_op tn_op_pixel_shuffle = {
+    .name = "PixelShuffle",
+    .is_internal = true,
+    .attributes = "blocks:I crops:I run:i trims:I",
+    BLOCKS(pixel_shuffle_infer, tn_shuffle_kernel),
 };
 
 // An attribute with `count` entries. Each is at least `least`, which is also the default.

@@ -2,28 +2,33 @@
 
 #include "ops/tensor/index.kernel.h"
 
+// Each pixel of the input becomes a block of cells. Its channels come in runs: the first run of
+// every cell, then the second run of every cell, and so on.
 typedef struct {
-  int64_t block;
-  int keeps_blocks_together;  // The mode CRD, where a block's channels are neighbours.
-} tn_blocks_params;
+  int64_t blocks[2];  // The cells along each axis.
+  int64_t crops[2];   // Left off the start of each.
+  int64_t run;
+} tn_shuffle_params;
 
-TN_KERNEL void tn_depth_to_space_kernel(const tn_kernel_args *args, const void *params,
-                                        const tn_index *at) {
-  const tn_blocks_params *p = (const tn_blocks_params *)params;
+TN_KERNEL void tn_shuffle_kernel(const tn_kernel_args *args, const void *params,
+                                 const tn_index *at) {
+  const tn_shuffle_params *p = (const tn_shuffle_params *)params;
   const tn_view *x = &args->in[0];
-  int64_t cell = at->axis[2] % p->block * p->block + at->axis[3] % p->block;
   tn_index from = *at;
-  from.axis[1] = p->keeps_blocks_together ? at->axis[1] * p->block * p->block + cell
-                                          : cell * args->out.dims[1] + at->axis[1];
-  from.axis[2] /= p->block;
-  from.axis[3] /= p->block;
+  from.axis[1] = at->axis[1] / p->run;
+  TN_UNROLL for (int i = 0; i < 2; i++) {
+    int64_t position = at->axis[2 + i] + p->crops[i];
+    from.axis[1] = from.axis[1] * p->blocks[i] + position % p->blocks[i];
+    from.axis[2 + i] = position / p->blocks[i];
+  }
+  from.axis[1] = from.axis[1] * p->run + at->axis[1] % p->run;
   tn_move(&args->out, at, x, tn_offset(x, &from));
 }
 
 TN_KERNEL void tn_space_to_depth_kernel(const tn_kernel_args *args, const void *params,
                                         const tn_index *at) {
   const tn_view *x = &args->in[0];
-  int64_t block = ((const tn_blocks_params *)params)->block, cell = at->axis[1] / x->dims[1];
+  int64_t block = ((const tn_shuffle_params *)params)->blocks[0], cell = at->axis[1] / x->dims[1];
   tn_index from = *at;
   from.axis[1] %= x->dims[1];
   from.axis[2] = at->axis[2] * block + cell / block;
