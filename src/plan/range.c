@@ -56,8 +56,10 @@ static range range_of_operator(trace *traces, const tn_node *node) {
   if (tn_node_is_product(node)) return ORDINARY;
   if (tn_op_is_bounded(node->op)) return BOUNDED;
   if (can_outgrow(node->op)) return WIDE;
-  range widest = UNKNOWN;
-  for (int i = 0; i < (samples(node->op) ? 1 : tn_node_own_inputs(node)); i++)
+  // A norm gives ordinary numbers for any input, but for what its scale and bias make of them.
+  bool is_norm = node->op == &tn_op_standardize;
+  range widest = is_norm ? ORDINARY : UNKNOWN;
+  for (int i = is_norm; i < (samples(node->op) ? 1 : tn_node_own_inputs(node)); i++)
     if (tn_node_reads(node, i) && tn_is_real(tn_node_input(node, i)->info.type))
       widest = wider(widest, range_of_value(traces, tn_node_input(node, i)));
   return widest ? widest : WIDE;

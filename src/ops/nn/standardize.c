@@ -25,6 +25,28 @@ const tn_op tn_op_row_deviation = {
     TN_PORTABLE(tn_row_deviation_kernel, "nn/standardize.kernel.h"),
 };
 
+static tn_status standardize_infer(tn_infer *in) {
+  int axis;
+  TN_TRY(tn_infer_own_axis(in, -1, &axis));
+  *(tn_standardize_params *)in->params = (tn_standardize_params){
+      1u << axis, tn_node_float(in->node, "epsilon", 0), tn_node_int(in->node, "centres", 0) != 0};
+  return NULL;
+}
+
+// A whole layer norm or RMS norm, which passes/merge/norm.c puts together again for a GPU.
+const tn_op tn_op_standardize = {
+    .name = "Standardize",
+    .is_internal = true,
+    .min_inputs = 1,
+    .max_inputs = 3,
+    .types = TN_FLOATS,
+    .attributes = "axis:i centres:i epsilon:f",
+    .infer = standardize_infer,
+    .rows = tn_whole_rows,
+    TN_PARAMS(tn_standardize_params),
+    TN_PORTABLE(tn_standardize_kernel, "nn/standardize.kernel.h"),
+};
+
 // In float32 at least. RMSNormalization takes no mean off, and has none.
 typedef struct {
   tn_value *mean, *centred, *deviation;

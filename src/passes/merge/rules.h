@@ -9,6 +9,16 @@ static inline const tn_abilities *tn_merge_abilities(const tn_rewriter *rw) { re
 
 // excite.c
 tn_status tn_merge_squeeze_excite(tn_rewriter *rw, tn_node *node);
+// global_mean.c
+tn_status tn_merge_global_mean(tn_rewriter *rw, tn_node *node);
+
+// norm.c
+tn_status tn_merge_norm(tn_rewriter *rw, tn_node *node);
+tn_status tn_merge_norm_affine(tn_rewriter *rw, tn_node *node);
+tn_status tn_merge_norm_casts(tn_rewriter *rw, tn_node *node);
+
+// past_transpose.c
+tn_status tn_merge_past_transpose(tn_rewriter *rw, tn_node *node);
 
 // stem.c
 tn_status tn_merge_stem(tn_rewriter *rw, tn_node *node);
