@@ -6,6 +6,11 @@ def inner(net, x):
     return net.GlobalAveragePool(x)
 
 
+def image(net, channels, *size):
+    """Two images with their channels last, which are padded unless they are a multiple of 8."""
+    return net.conv(net.input(2, 3, *size), 3, channels, (1,) * len(size))
+
+
 def add_conv(cases, name, shape, outputs, taps, **attributes):
     def build(net):
         return inner(

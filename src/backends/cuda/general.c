@@ -1,6 +1,6 @@
 // The general kernel: a step's portable kernel and program, with a thread for each element. It is
 // valid for any extents, layout and type, so it is the last resort of every step.
-#include "backends/cuda/codegen.h"
+#include "backends/cuda/epilogue.h"
 
 static int kernel_rank(const tn_node *node) {
   int rank = (int)tn_max(TN_IMAGE_RANK, tn_node_output(node)->info.rank);
@@ -77,8 +77,7 @@ static void write_source(const tn_site *site, int variant, tn_text *source) {
       "DEVICE void compute(const General &p, int64_t n) {\n"
       "  const tn_reporter reporter = p.reporter;\n  tn_view out, view;\n  tn_index at = {};\n");
   for (int i = output->info.rank - 1; i > 0; i--)
-    tn_text_add(source, "  at.axis[%d] = n %% p.work[%d], n /= p.work[%d];\n", order[i], order[i],
-                order[i]);
+    tn_text_add(source, "  at.axis[%d] = unravel(p, %d, n);\n", order[i], order[i]);
   if (output->info.rank) tn_text_add(source, "  at.axis[%d] = n;\n", order[0]);
   add_view(source, site, "out", 0, output, output->info.rank);
   if (node->op->portable.run) add_operator(source, site);
@@ -113,6 +112,11 @@ static tn_status configure(const tn_job *job, tn_launches *launches) {
   at = put_view(at + 8 * (param_words(call->op) + 1), &call->args.out, rank);
   for (int i = 0; i < call->args.input_count; i++) at = put_view(at, &call->args.in[i], rank);
   for (int i = 0; i < call->operand_count; i++) at = put_view(at, &call->operands[i], rank);
+  for (size_t axis = 0; axis < rank; axis++) {
+    bool is_used = count <= INT32_MAX && axis < (size_t)work.rank;
+    tn_divisor divisor = tn_divisor_of(is_used ? work.dims[axis] : 1);
+    at = put(at, &divisor, sizeof divisor);
+  }
   assert(at <= launch->params + sizeof launch->params);
   return NULL;
 }

@@ -60,6 +60,10 @@ typedef struct {
   X(window)                \
   X(global_pool)           \
   X(excite)                \
+  X(resample)              \
+  X(rows)                  \
+  X(reduce)                \
+  X(move)                  \
   X(elementwise)           \
   X(general)
 

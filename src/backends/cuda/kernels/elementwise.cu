@@ -1,9 +1,38 @@
-// A program alone. A thread takes LANES adjacent elements of the output.
+// A program, alone or on a slice. A thread takes an octet of the output, or else single elements a
+// block apart.
+//   X_TYPE    of the slice's input, or 0
+#include "backends/cuda/kernels/elementwise.h"
+#include "backends/cuda/kernels/spread.cuh"
+
+DEVICE void load_slice(const tn_elementwise_params &p, u32 row, u32 column, float (&v)[LANES]) {
+  u32 start = p.start + row_offset<ROWS_ANY>(p.epilogue.outer, p.x, row);
+#if LANES == 8
+  if (p.is_aligned && column + LANES <= p.epilogue.columns)
+    return load_octet<X_TYPE>(p.x.data, start + column, v);
+#endif
+  load_columns<X_TYPE, false>(p.x.data, start, p.x.column_stride, column, p.epilogue.columns, v);
+}
 
 KERNEL(TN_SMALL_BLOCK) elementwise(PARAMS tn_elementwise_params p) {
+  constexpr int PIECES = LANES == 1 ? TN_SINGLES_PER_THREAD : 1;
+  const tn_epilogue &e = p.epilogue;
   allow_next_kernel();
-  Split at = divide(small_block_thread(), p.pieces);
+  u32 rows[PIECES], columns[PIECES];
+  UNROLL for (int i = 0; i < PIECES; i++) {
+    Piece piece((blockIdx.x * PIECES + i) * TN_SMALL_BLOCK + threadIdx.x, p.bands);
+    rows[i] = piece.row;
+    columns[i] = piece.index * LANES;
+  }
   await_previous_kernel();
-  float v[LANES] = {};
-  finish(p.epilogue, at.quotient, at.remainder * LANES, v);
+  if (rows[0] >= e.rows) return;
+  float v[PIECES][LANES] = {};
+  Operands operands[PIECES];
+  UNROLL for (int i = 0; i < PIECES; i++) {
+    if (X_TYPE) load_slice(p, min(rows[i], e.rows - 1), columns[i], v[i]);
+    operands[i] = operands_near(e, rows[i], columns[i]);
+  }
+  UNROLL for (int i = 0; i < PIECES; i++) {
+    run_program(operands[i], v[i]);
+    if (rows[i] < e.rows) store_result(e, rows[i], columns[i], v[i]);
+  }
 }

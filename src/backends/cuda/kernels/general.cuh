@@ -7,7 +7,15 @@ struct General {
   tn_reporter reporter;
   int64_t params[PARAM_WORDS + 1];
   tn_view views[VIEWS];  // The output, the operator's inputs, and the program's operands.
+  tn_divisor divisors[TN_KERNEL_RANK];  // For `work`, if `count` is below 2^31.
 };
+
+// Takes the position along an axis off the number of an element.
+DEVICE int64_t unravel(const General &p, int axis, int64_t &n) {
+  int64_t whole = n;
+  n = p.count >> 31 ? n / p.work[axis] : divide((u32)n, p.divisors[axis]).quotient;
+  return whole - n * p.work[axis];
+}
 
 // With these two as constants, the portable code compiles to one type and unrolled loops.
 DEVICE tn_view typed(const tn_view &view, int type, int rank) {

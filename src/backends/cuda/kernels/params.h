@@ -49,11 +49,6 @@ typedef struct {
   tn_divisor out_size;
 } tn_axis;
 
-typedef struct {
-  tn_divisor pieces;  // Threads for each row.
-  tn_epilogue epilogue;
-} tn_elementwise_params;
-
 // The size of one group of a convolution.
 typedef struct {
   tn_divisor outputs;

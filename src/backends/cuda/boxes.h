@@ -1,0 +1,30 @@
+// The operators that only move elements, as a few boxes of the output, each of which is a strided
+// copy from one input.
+#pragma once
+
+#include "backends/cuda/kernels/move.h"
+#include "ops/call.h"
+
+typedef struct {
+  int64_t size;
+  int64_t to, from;  // Strides.
+} tn_box_axis;
+
+typedef struct {
+  const tn_view *source;  // NULL if the box is filled with one number.
+  int64_t to, from;       // Where it starts.
+  // As few as can be, by increasing `to`, and at least one.
+  int rank;
+  tn_box_axis axes[2 * TN_MAX_RANK];
+} tn_box;
+
+typedef struct {
+  int count;
+  tn_box items[TN_MOST_BOXES];
+  float fill;
+} tn_boxes;
+
+bool tn_op_moves_boxes(const tn_op *op);
+// For a call of such an operator whose output is not empty. False if this one is no few boxes of
+// at most TN_OUTER_AXES + 1 axes.
+bool tn_boxes_of_call(const tn_call *call, tn_boxes *out_boxes);

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "backends/cuda/kernels/spread.h"
+
+// A thread that holds this many octets may also take a longer row, by loading it for each pass.
+enum { TN_MOST_HELD_OCTETS = 4 };
+
+typedef struct {
+  tn_access x;
+  const char *scale, *bias;
+  float epsilon;
+  tn_teams teams;
+  tn_epilogue epilogue;
+} tn_rows_params;
