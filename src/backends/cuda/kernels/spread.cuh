@@ -27,7 +27,7 @@ struct Team {
   __device__ __forceinline__ void share(T (&totals)[N], Combine combine) const {
     __shared__ T posted[N][TN_SMALL_BLOCK];
     u32 span = gap * size, warp_gap = max(gap, 32);
-    for (u32 distance = gap; distance < min(span, 32); distance *= 2) {
+    ROLLED for (u32 distance = gap; distance < min(span, 32); distance *= 2) {
       UNROLL for (int i = 0; i < N; i++) {
         totals[i] = combine(totals[i], __shfl_xor_sync(~0u, totals[i], distance));
       }
@@ -37,7 +37,7 @@ struct Team {
     __syncthreads();
     u32 first = threadIdx.x & ~(span - warp_gap);
     UNROLL for (int i = 0; i < N; i++) totals[i] = posted[i][first];
-    for (u32 other = first + warp_gap; other < first + span; other += warp_gap) {
+    ROLLED for (u32 other = first + warp_gap; other < first + span; other += warp_gap) {
       UNROLL for (int i = 0; i < N; i++) totals[i] = combine(totals[i], posted[i][other]);
     }
     __syncthreads();
