@@ -12,8 +12,10 @@ tn_status tn_graph_merge_layers(tn_graph *graph, tn_abilities abilities) {
       tn_merge_leading_norm,
       tn_merge_projection,
       tn_merge_transposed_residual,
-      tn_infer_rule,        tn_merge_norm,           tn_merge_norm_affine, tn_merge_norm_casts,
-      tn_merge_global_mean, tn_merge_past_transpose, tn_merge_stem,        tn_merge_stem_pool,
+      tn_merge_norm,
+      tn_merge_norm_affine,
+      tn_merge_norm_casts,
+      tn_merge_global_mean,
   };
   // clang-format on
   return tn_rewrite(graph, rules, TN_COUNT(rules), &abilities);
