@@ -10,7 +10,7 @@ export LD_LIBRARY_PATH := $(if $(LD_LIBRARY_PATH),$(LD_LIBRARY_PATH):)$(CURDIR)/
 
 C_FILES = $(shell find include src cli python examples tests bench -name '*.[ch]' -o -name '*.cc' -o -name '*.cu' -o -name '*.cuh')
 GPU_PYTEST = $(shell $(PYTHON) -c 'import numpy, onnx, onnxruntime, pytest, xdist' 2>/dev/null && echo $(PYTHON) || \
-	(tools/setup.sh test >&2; echo $(VENV)/python)) -m pytest -q --gpu -n 8 $(ARGS)
+	(tools/setup.sh test >&2; echo $(VENV)/python)) -m pytest -q --gpu -n 8 --maxschedchunk 1 $(ARGS)
 
 # $(call compile,FOLDER,OPTIONS[,TARGETS])
 compile = cmake -S . -B $(1) $(2) --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF -DCMAKE_TARGET_MESSAGES=OFF && \
@@ -23,7 +23,7 @@ SANITIZED = LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-fi
 	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1
 
 .PHONY: all python programs demo docs test test-models lint format test-gpu memcheck-gpu bench-gpu bench-cpu \
-	bench-start bench-python bench-checks bench-scale fuzz test-stress test-threads clean
+	bench-older bench-start bench-python bench-checks bench-scale fuzz test-stress test-threads clean
 
 all:
 	@tools/setup.sh build
@@ -93,6 +93,9 @@ memcheck-gpu: programs
 
 bench-gpu: python
 	PYTHONPATH=build/python $(PYTHON) bench/gpu.py $(ARGS)
+
+bench-older: programs
+	PYTHONPATH=build/python $(PYTHON) bench/older.py build $(ARGS)
 
 bench-start: programs
 	PYTHONPATH=build/python $(PYTHON) bench/start.py build

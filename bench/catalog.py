@@ -22,13 +22,14 @@ def images(height: int, width: int) -> dict[str, tuple[int, ...]]:
     return {"x": (3, height, width)}
 
 
+CONVOLUTIONAL = {
+    "resnet50": Workload(images(224, 224), {1: 2.5, 8: 2.1, 128: 1.85}),
+    "efficientnet_b0": Workload(images(224, 224), {1: 2.0, 128: 1.8}),
+    "arcface50": Workload(images(112, 112), {10: 1.7}),
+    "deeplabv3": Workload(images(360, 640), {1: 1.6}),
+}
 GROUPS = {
-    "Convolutional networks": {
-        "resnet50": Workload(images(224, 224), {1: 2.5, 8: 2.1, 128: 1.85}),
-        "efficientnet_b0": Workload(images(224, 224), {1: 2.0, 128: 1.8}),
-        "arcface50": Workload(images(112, 112), {10: 1.7}),
-        "deeplabv3": Workload(images(360, 640), {1: 1.6}),
-    },
+    "Convolutional networks": CONVOLUTIONAL,
     "Other convolutional networks": {
         "yolov8n": Workload(images(640, 640), {1: 1.5, 16: 1.5}, parts=(4, 80)),
         "mobilenet_v3": Workload(images(224, 224), {1: 1.5, 16: 1.5}),
