@@ -11,6 +11,15 @@ import numpy as np
 import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
+# They start first, or the last of them would keep one worker busy while the others have finished.
+LONGEST_ON_A_GPU = (
+    "test_api",
+    "test_conformance",
+    "test_random_graphs",
+    "test_repeats",
+    "test_stress",
+    "test_tactics",
+)
 
 
 def pytest_addoption(parser):
@@ -36,6 +45,8 @@ def pytest_collection_modifyitems(config, items):
 
     config.hook.pytest_deselected(items=[item for item in items if not is_wanted(item)])
     items[:] = filter(is_wanted, items)
+    if gpu:
+        items.sort(key=lambda item: item.path.stem not in LONGEST_ON_A_GPU)
 
 
 def missing(reason):
