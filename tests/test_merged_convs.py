@@ -22,6 +22,11 @@ def gated(net, function="Sigmoid", shape=(2, WIDE, 1, 1), **attributes):
     return conv(net, net.Mul(image(net), gate), **attributes)
 
 
+def silu_of_a_vector(net):
+    x = conv(net, net.input(2, WIDE, 1, 1))
+    return conv(net, net.Mul(x, net.Sigmoid(x)))
+
+
 def normalised(net, scale=1.0, is_shared=True, **attributes):
     x = image(net)
     y = net.Add(net.Mul(x, net.normal(WIDE, 1, 1, scale=scale)), net.normal(WIDE, 1, 1))
@@ -41,6 +46,7 @@ PATTERNS = {
     "unbounded_gate": (lambda net: gated(net, "Exp"), None),
     "gate_of_pixels": (lambda net: gated(net, shape=(2, 1, 6, 5)), None),
     "gate_of_all_images": (lambda net: gated(net, shape=(1, WIDE, 1, 1)), None),
+    "silu_of_a_vector": (silu_of_a_vector, None),
     "gate_before_a_window": (lambda net: gated(net, taps=3), None),
     "gate_before_a_stride": (lambda net: gated(net, strides=(1, 2)), None),
     "norm": (lambda net: normalised(net, taps=3), "AffineConv"),

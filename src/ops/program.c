@@ -68,6 +68,12 @@ bool tn_program_reads_operand(const tn_program *program, int operand) {
   return false;
 }
 
+int tn_program_operands(const tn_program *program) {
+  int count = 0;
+  for (int i = 0; i < TN_MAX_OPERANDS; i++) count += tn_program_reads_operand(program, i);
+  return count;
+}
+
 bool tn_program_uses_only(const tn_program *program, unsigned types) {
   for (int i = 0; program && i < program->count; i++)
     if (!tn_type_in(program->instructions[i].argument_type, types) ||

@@ -82,12 +82,10 @@ static void add_program(tn_text *source, const tn_site *site, const tn_program *
 void tn_source_epilogue(tn_text *source, const tn_site *site, const tn_program *program,
                         const int *order, int lanes) {
   const tn_node *node = site->node;
-  int operands = 0;
-  for (int i = 0; i < node->operand_count; i++) operands += tn_program_reads_operand(program, i);
   tn_source_begin_tuned(source);
   tn_source_define(source, "OUTER_AXES", tn_node_output(node)->info.rank - 1);
   tn_source_define(source, "LANES", lanes);
-  tn_source_define(source, "OPERANDS", operands);
+  tn_source_define(source, "OPERANDS", tn_program_operands(program));
   tn_source_include(source, "access.cuh");
   add_loads(source, site, program, order);
   add_program(source, site, program);

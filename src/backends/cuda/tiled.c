@@ -1,6 +1,7 @@
 // Convolutions and matrix products by kernels/tiled.cu. The tactic "mma" uses the tensor cores, in
 // float16 or TF32; "fma" is for strict float32, and for GPUs that lack them.
 #include "backends/cuda/pack.h"
+#include "backends/cuda/product_cost.h"
 #include "ops/image/conv_merged.kernel.h"
 
 enum { SPLITS };  // The one option: blocks that share a tile's sum, through the workspace.
@@ -66,21 +67,23 @@ static bool read_problem(const tn_site *site, const tn_call *call, int variant, 
 
 // In cycles of a multiprocessor, which takes its blocks' k-blocks at the pace of the slowest of its
 // arithmetic, its loads, and the latency that its resident blocks cannot hide.
-static double estimate(const tn_site *site, const problem *p, int64_t splits) {
+static double estimate(const tn_site *site, const tn_call *call, const problem *p, int64_t splits) {
   const tn_gpu *gpu = tn_gpu_of(site->backend);
   const tile_shape *shape = p->shape;
   double depth = TN_BLOCK_BYTES / (double)tn_type_size(p->product.type);
   double area = shape->bm * shape->bn;
   double rate = !uses_tensor_cores(site, &p->product) ? 80
-                : p->product.type == TN_FLOAT16       ? 1000
-                                                      : 450;
-  double k_block = fmax(area * depth / rate, stage_bytes(shape) / 32.0);
+                : p->product.type == TN_FLOAT16       ? 600
+                                                      : 300;
+  double k_block = fmax(area * depth / rate, stage_bytes(shape) / 24.0);
   double blocks = (double)tn_ceil_div(p->tiles * splits, gpu->multiprocessors);
   double together = fmin(blocks, fmin(4, gpu->block_shared_bytes / (3.0 * stage_bytes(shape))));
   double k_blocks = (double)tn_ceil_div(p->packing.k_blocks, splits);
-  double block = k_blocks * fmax(k_block, 600 / together) + area / 12 + 2000 / together;
-  double reduce = splits > 1 ? 2500 + 100 * (double)splits + blocks * area / 6 : 0;
-  return (2000 + blocks * block + reduce) / 1.7e9;
+  double block =
+      k_blocks * fmax(k_block, 510 / together) + area * (0.08 + 0.011 * p->product.rest.count);
+  double busy = TN_SLOWEST(blocks * block, 1.1 * tn_memory_cycles(call, &p->product));
+  double reduce = splits > 1 ? 260 + 340 * (double)splits + 0.44 * blocks * area : 0;
+  return (2900 + busy + reduce) / TN_CYCLES_A_SECOND;
 }
 
 static void propose(const tn_site *site, const tn_call *call, tn_choice choice,
@@ -98,7 +101,7 @@ static void propose(const tn_site *site, const tn_call *call, tn_choice choice,
         splits > 1 ? (size_t)(splits * p.product.pixels * p.packing.padded_outputs) : 0;
     choice.options[SPLITS] = (int)splits;
     choice.workspace = p.right_bytes + partials * sizeof(float);
-    choice.seconds = estimate(site, &p, splits);
+    choice.seconds = estimate(site, call, &p, splits);
     tn_choices_add(choices, choice);
   }
 }

@@ -1,6 +1,7 @@
 // Convolutions and matrix products in float16 on Hopper, by kernels/hopper/product.cu.
 #include "backends/cuda/wgmma.h"
 
+#include "backends/cuda/product_cost.h"
 #include "backends/cuda/tensor_map.h"
 #include "ops/image/conv_merged.kernel.h"
 
@@ -20,11 +21,8 @@ static const tn_wgmma_shape shapes[] = {
     {64, 64, 1, 1, 8, DIRECT, TN_FITS},
     {64, 128, 1, 1, 1, DIRECT, TN_FITS_ANY_SHAPE},
     {64, 128, 1, 1, 2, DIRECT, TN_FITS},
-    {64, 128, 1, 1, 4, DIRECT, TN_FITS},
-    {128, 64, 2, 1, 1, DIRECT, TN_FITS},
-    {128, 64, 2, 1, 4, DIRECT, TN_FITS},
+    {128, 64, 2, 1, 1, DIRECT, TN_FITS_ANY_SHAPE},
     {128, 128, 2, 1, 1, DIRECT, TN_FITS},
-    {128, 128, 2, 1, 1, STAGED, TN_FITS},
     {128, 128, 2, 1, 2, DIRECT, TN_FITS},
     // Large layers: stores hidden behind another team's arithmetic.
     {128, 32, 1, 2, 1, DIRECT, TN_FITS_ANY_SHAPE},
@@ -39,17 +37,12 @@ static const tn_wgmma_shape shapes[] = {
     {64, 32, 1, 1, 1, SLIDING, TN_FITS},
     {64, 32, 1, 1, 2, SLIDING, TN_FITS},
     {64, 32, 1, 1, 4, SLIDING, TN_FITS},
-    {64, 32, 1, 1, 8, SLIDING, TN_FITS},
     {64, 64, 1, 1, 1, SLIDING, TN_FITS_ANY_SHAPE},
-    {64, 64, 1, 1, 2, SLIDING, TN_FITS},
-    {64, 64, 1, 1, 4, SLIDING, TN_FITS},
     {128, 32, 2, 1, 1, SLIDING, TN_FITS},
-    {128, 64, 2, 1, 1, SLIDING, TN_FITS},
+    {128, 64, 2, 1, 1, SLIDING, TN_FITS_ANY_SHAPE},
     {128, 64, 2, 1, 2, SLIDING, TN_FITS},
-    {128, 64, 2, 1, 4, SLIDING, TN_FITS},
     {128, 128, 2, 1, 1, SLIDING, TN_FITS},
     {256, 64, 2, 1, 1, SLIDING, TN_FITS},
-    {256, 128, 2, 1, 1, SLIDING, TN_FITS},
     {128, 32, 1, 2, 1, SLIDING, TN_FITS_ANY_SHAPE},
     {128, 64, 1, 2, 1, SLIDING, TN_FITS_ANY_SHAPE},
     {128, 128, 1, 2, 1, SLIDING, TN_FITS_ANY_SHAPE},
@@ -118,6 +111,7 @@ static bool read_problem(const tn_site *site, const tn_call *call, int variant, 
   p->multiprocessors = tn_gpu_of(site->backend)->multiprocessors;
   p->tiles_n = tn_ceil_div(p->packing.outputs, p->shape->bn);
   p->out_width = p->product.x.out_size;
+  p->memory_cycles = tn_memory_cycles(call, &p->product);
   if (p->taps > 1) widen_lines(p);
   p->positions = p->product.pixels / p->out_width * p->product.x.out_size;
   return true;

@@ -26,6 +26,7 @@ typedef struct {
 
   // Known from the call. When sliding, the product's `x` is widened to the positions of a line.
   int64_t multiprocessors, tiles_n, positions, out_width;
+  double memory_cycles;
 } tn_wgmma_problem;
 
 // Up to 64 sums a thread, the registers are capped so that two blocks fit on a multiprocessor.

@@ -1,4 +1,5 @@
 // The ways to launch a variant of "wgmma", and what each is expected to cost.
+#include "backends/cuda/product_cost.h"
 #include "backends/cuda/wgmma.h"
 
 enum {
@@ -50,36 +51,52 @@ static int64_t usable_multiprocessors(const problem *p) {
   return p->shape->split > 2 ? tn_max(p->multiprocessors * 6 / 7, 1) : p->multiprocessors;
 }
 
-// In cycles of a multiprocessor, with constants fitted to timings on an H100. A step goes at the
-// pace of the slowest of the tensor cores, their reads of shared memory, the loads from L2, and the
-// latency that the ring cannot hide.
+// In cycles, to finish a tile: of what its multiprocessor shares, and of the time that it takes.
+typedef struct {
+  double shared, elapsed;
+} finishing;
+
+static finishing finishing_of(const problem *p, double rows) {
+  const tn_wgmma_shape *shape = p->shape;
+  const tn_program *program = &p->product.rest;
+  double columns = (double)tn_round_up(tn_ceil_div(p->packing.outputs, p->tiles_n), 32);
+  double results = shape->bm * columns / shape->split, operands = tn_program_operands(program);
+  double traffic = (shape->mode == TN_WGMMA_STAGED ? 0.143 : 0.157) + 0.26 * operands;
+  return (finishing){
+      results * (traffic * rows / shape->bm + 0.007 * program->count),
+      390 + results / shape->groups * (0.029 + 0.027 * program->count + 0.087 * operands)};
+}
+
+// A multiprocessor is kept busy by its tensor cores, its loads or its stores; by the latency that
+// the ring cannot hide; or by a team's own chain of steps. The constants are cycles, fitted to
+// timings on an H100.
 static double estimate(const problem *p, const int *options) {
-  const double row_load = TN_BLOCK_BYTES / 53.0;
   const tn_wgmma_shape *shape = p->shape;
   int64_t grid = tn_wgmma_grid(p, options), work = tn_wgmma_tiles(p, options) * shape->split;
   double together = (double)tn_ceil_div(grid, usable_multiprocessors(p));
-  double rounds = (double)tn_ceil_div(work, grid), steps = (double)block_steps(p);
+  double tiles = (double)tn_ceil_div(work, usable_multiprocessors(p));
+  double rounds = (double)tn_ceil_div(work, grid), stages = options[STAGES];
+  double steps = (double)block_steps(p), slots = (double)block_slots(p);
   double rows = options[TILE_ROWS], weight_rows = (double)(p->taps * shape->bn);
 
   // The first weights load while the previous kernel still runs, the more so if there is room for
   // both.
-  double early_steps = options[RESIDENT] ? steps : fmin(steps, options[STAGES]);
+  double early_steps = options[RESIDENT] ? steps : fmin(steps, stages);
   bool leaves_room = together * (double)tn_wgmma_shared_bytes(p, options) < SM_SHARED_BYTES / 2.0;
-  double start = 2400 + 560 * (together - 1) +
-                 together * early_steps * weight_rows * row_load * (leaves_room ? 0.3 : 0.7);
+  double start = 1860 + together * (300 + early_steps * weight_rows * (leaves_room ? 0.77 : 1.11));
 
-  double late_share = options[RESIDENT] ? 0 : 1 - early_steps / (steps * rounds);
-  double math =
-      (double)(p->taps * p->depth) * shape->bm / 64 * fmax(shape->bn / 2.0, 20 + shape->bn / 4.0);
-  double step = fmax(together * fmax(math, (rows + weight_rows * late_share) * row_load),
-                     1250.0 / options[STAGES]);
-  double sum = steps * step + together * ((double)block_slots(p) - steps) * rows * row_load;
-  double store = rows * shape->bn / (shape->mode == TN_WGMMA_STAGED ? 19.5 : 17.0) / shape->split;
-  bool hides_stores = shape->teams > 1 || together > 1;
-  double tiles =
-      hides_stores ? rounds * fmax(sum, together * store) + store : rounds * (sum + store + 320);
-  double reduce = shape->split > 1 ? 520 + together * shape->bm * shape->bn / 4.4 : 0;
-  return (start + tiles + reduce) / 1.7e9;
+  double late_steps = options[RESIDENT] ? 0 : steps - early_steps / rounds;
+  double load = 2.66 * slots * rows + 1.49 * late_steps * weight_rows;
+  double wgmmas = (double)(p->taps * p->depth) * shape->bm / 64;
+  double math = steps * (wgmmas * fmax(0.445 * shape->bn, 18 + 0.22 * shape->bn) +
+                         3.8 * p->product.is_gated * shape->bm);
+  double ring = stages < slots * rounds ? slots * (540 + load / steps) / (stages - 1) : 0;
+  finishing finish = finishing_of(p, rows);
+  double chain = ceil(rounds / shape->teams) * (TN_SLOWEST(math, load) + finish.elapsed);
+  double busy = TN_SLOWEST(tiles * math, tiles * load, tiles * finish.shared, rounds * ring, chain,
+                           p->memory_cycles);
+  double reduce = shape->split > 1 ? 370 + 0.235 * together * shape->bm * shape->bn : 0;
+  return (start + busy + reduce) / TN_CYCLES_A_SECOND;
 }
 
 // A half or a third of the shared memory leaves room for a second block, or for the next step's.

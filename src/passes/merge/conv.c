@@ -58,7 +58,7 @@ tn_status tn_merge_gate(tn_rewriter *rw, tn_node *node) {
     tn_value *x = tn_node_input(mul, side), *gate = tn_node_input(mul, !side);
     if (!tn_info_same_shape(&x->info, image) || x->info.constant ||
         gate->info.rank != image->rank || !is_per_channel(&gate->info, image, image->dims[0]) ||
-        !is_gate(gate))
+        tn_info_same_shape(&gate->info, image) || !is_gate(gate))
       continue;
     tn_value *inputs[] = {x, tn_node_input(node, 1), tn_node_input(node, 2), gate};
     tn_rewriter_replace(rw, tn_emit_like(rw, node, &tn_op_gated_conv, inputs, TN_COUNT(inputs)));

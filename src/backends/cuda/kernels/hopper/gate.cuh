@@ -20,7 +20,10 @@ struct Gates {
       uint4 x[4], gate[4];
       UNROLL for (int i = 0; i < 4; i++) {
         x[i] = shared_load(slot + pixels[first + i]);
-        gate[i] = shared_load(slot + gates[first + i]);
+        // Shared memory's bandwidth bounds this, and neighbouring rows are mostly of one image.
+        gate[i] = i && gates[first + i] == gates[first + i - 1]
+                      ? gate[i - 1]
+                      : shared_load(slot + gates[first + i]);
       }
       UNROLL for (int i = 0; i < 4; i++) {
         shared_store(slot + pixels[first + i], multiply_chunks<TN_FLOAT16>(x[i], gate[i]));
