@@ -27,27 +27,33 @@ static tn_policy policy(const tn_backend *backend, tn_precision precision) {
   return (tn_policy){.float32_as = TN_FLOAT32, .float16_as = TN_FLOAT32, .overlaps_branches = true};
 }
 
-// Runs the step after all that it follows, unless it has run.
-static void demand(const tn_plan *plan, const tn_addresses *addresses, size_t step, bool *has_run) {
-  if (has_run[step]) return;
-  has_run[step] = true;
-  tn_job job;
-  tn_plan_job(plan, step, addresses, &job);
+static bool is_ready(const tn_plan *plan, size_t step, const bool *has_run) {
   for (size_t back = 1; back <= TN_EARLIER_STEPS; back++)
-    if (job.follows >> (back - 1) & 1) demand(plan, addresses, step - back, has_run);
-  must(plan->executable->backend->launch(&job, NULL));
+    if (plan->steps[step].follows >> (back - 1) & 1 && !has_run[step - back]) return false;
+  return !has_run[step];
 }
 
-// Order 0 is the list's own. The others first demand some steps at random.
+// Order 0 is the list's own, order 1 is as far from it as can be, and the others are random.
+static uint64_t urgency(int order, size_t step) {
+  return order > 1 ? tn_hash_int((uint64_t)order, (int64_t)step) : order ? step : ~step;
+}
+
 static void run_in_order(const tn_plan *plan, const tn_addresses *addresses, int order) {
   size_t count = plan->executable->schedule->steps.count;
   bool has_run[MOST_STEPS] = {0};
   assert(count <= MOST_STEPS);
   memset(addresses->arena, 0xff, plan->arena_bytes);
-  for (size_t step = 0; step < count; step++)
-    if (order && tn_hash_int((uint64_t)order, (int64_t)step) % (uint64_t)order == 0)
-      demand(plan, addresses, order == 1 ? count - 1 - step : step, has_run);
-  for (size_t step = 0; step < count; step++) demand(plan, addresses, step, has_run);
+  for (size_t done = 0; done < count; done++) {
+    size_t next = count;
+    for (size_t step = 0; step < count; step++)
+      if (is_ready(plan, step, has_run) &&
+          (next == count || urgency(order, step) > urgency(order, next)))
+        next = step;
+    tn_job job;
+    tn_plan_job(plan, next, addresses, &job);
+    must(plan->executable->backend->launch(&job, NULL));
+    has_run[next] = true;
+  }
 }
 
 static void *make_port(const tn_plan *plan, const tn_value *value) {
