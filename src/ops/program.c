@@ -60,7 +60,7 @@ int tn_program_split_addend(const tn_program *program, tn_program *out_rest) {
 }
 
 bool tn_program_reads_operand(const tn_program *program, int operand) {
-  for (int i = 0; i < program->count; i++)
+  for (int i = 0; program && i < program->count; i++)
     for (int j = 0; j < TN_MAX_ARGUMENTS; j++) {
       const tn_argument *argument = &program->instructions[i].arguments[j];
       if (argument->source == TN_FROM_OPERAND && argument->index == operand) return true;
