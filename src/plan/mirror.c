@@ -1,6 +1,6 @@
 #include "plan/mirror.h"
 
-enum { GUARD = 4096 };
+enum { GUARD = 4096, PIECE = 2 << 20 };
 
 static size_t whole_size(const tn_mirror *mirror) { return mirror->bytes + 2 * (size_t)GUARD; }
 
@@ -11,10 +11,23 @@ static tn_status allocate(const tn_backend *backend, tn_place place, size_t byte
   return NULL;
 }
 
+static void poison_piece(void *context, int64_t index) {
+  const tn_mirror *mirror = context;
+  int64_t start = index * PIECE, left = (int64_t)whole_size(mirror) - start;
+  memset(mirror->host - GUARD + start, TN_POISON, (size_t)tn_min(left, PIECE));
+}
+
+// In parallel, since at a large batch the first touch of fresh pages takes longer than the timing.
+static void poison_host(const tn_mirror *mirror, const tn_backend *backend) {
+  tn_mirror shared = *mirror;
+  tn_pool_run(backend->pool, tn_ceil_div((int64_t)whole_size(mirror), PIECE), poison_piece,
+              &shared);
+}
+
 tn_status tn_mirror_init(tn_mirror *mirror, const tn_backend *backend, size_t bytes) {
   *mirror = (tn_mirror){.bytes = bytes};
   TN_TRY(allocate(NULL, TN_PLACE_HOST, whole_size(mirror), &mirror->host));
-  memset(mirror->host - GUARD, TN_POISON, whole_size(mirror));
+  poison_host(mirror, backend);
   return allocate(backend, TN_PLACE_DEVICE, whole_size(mirror), &mirror->device);
 }
 
@@ -29,7 +42,7 @@ tn_status tn_mirror_send(const tn_mirror *mirror, const tn_backend *backend) {
 }
 
 tn_status tn_mirror_poison(const tn_mirror *mirror, const tn_backend *backend) {
-  memset(mirror->host - GUARD, TN_POISON, whole_size(mirror));
+  poison_host(mirror, backend);
   return tn_mirror_send(mirror, backend);
 }
 
