@@ -4,6 +4,7 @@ import itertools
 import math
 import sys
 import traceback
+from argparse import Namespace
 from types import SimpleNamespace
 
 import engines
@@ -86,7 +87,7 @@ def add_peers(kind: str, model: nn.Module, cases: list[Case]) -> None:
         traceback.print_exc()
 
 
-def compete(pause: Pause, name: str, batches: list[int], peer: str, is_timed: bool) -> None:
+def compete(pause: Pause, name: str, batches: list[int], options: Namespace) -> None:
     torch.set_num_threads(2)
     torch.set_grad_enabled(False)
     torch.backends.cudnn.allow_tf32 = False
@@ -96,20 +97,20 @@ def compete(pause: Pause, name: str, batches: list[int], peer: str, is_timed: bo
     pause("exported")
 
     cases = [Case(name, model.cuda(), batch) for batch in batches]
-    if peer != "none":
-        add_peers(peer, model, cases)
+    if options.peer != "none" and not options.check:
+        add_peers(options.peer, model, cases)
     torch.cuda.synchronize()
     torch.cuda.empty_cache()
     versions = f"torch {torch.__version__}, cuDNN {torch.backends.cudnn.version()}"
     pause(f"{torch.cuda.get_device_name()}, {versions}")
 
-    engine = tenon.load(engines.engine_path(name, batches), device="cuda")
+    engine = tenon.load(engines.engine_path(name, batches, options.precision), device="cuda")
     pause("loaded")
 
     for case in cases:
         figures = case.time_peer()
         try:
-            figures |= case.time_engine(engine, is_timed)
+            figures |= case.time_engine(engine, is_timed=not options.check)
         except tenon.Error as error:
             print(f"{name}: {error}", file=sys.stderr, flush=True)
         pause(figures)

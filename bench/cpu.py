@@ -12,7 +12,7 @@ from collections.abc import Callable
 import engines
 import numpy as np
 import onnxruntime
-from catalog import WORKLOADS, model_path
+from catalog import FOLDER, WORKLOADS, model_path
 from workloads import make_inputs
 
 import tenon
@@ -36,7 +36,7 @@ def median_ms(contestants: list[Callable[[], object]]) -> list[float]:
 
 def compare(name: str, threads: int, is_timed: bool) -> tuple[float, float, float]:
     """ONNX Runtime's milliseconds, Tenon's, and Tenon's error."""
-    saved = engines.engine_path(name, [1], "cpu")
+    saved = FOLDER / f"{name}.cpu.engine"
     with tenon.build(model_path(name), shapes=WORKLOADS[name].shapes([1]), device="cpu") as built:
         built.save(saved)
     engine = tenon.load(saved, device="cpu", threads=threads)

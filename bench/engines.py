@@ -19,8 +19,8 @@ Precision = Literal["tf32", "fp32", "fp16"]
 SHARED_SECONDS, TURN_SECONDS = 400, 60
 
 
-def engine_path(name: str, batches: Sequence[int], device: str = "cuda") -> Path:
-    return FOLDER / f"{name}.{'-'.join(map(str, batches))}.{device}.engine"
+def engine_path(name: str, batches: Sequence[int], precision: Precision = "fp16") -> Path:
+    return FOLDER / f"{name}.{'-'.join(map(str, batches))}.{precision}.engine"
 
 
 def export_absent(names: Sequence[str]) -> None:
@@ -50,7 +50,7 @@ def build_in_turns(pause: Pause, name: str, batches: list[int], precision: Preci
         progress=wait_once_compiled,
     )
     pause(time.monotonic() - turns[0])
-    engine.save(engine_path(name, batches))
+    engine.save(engine_path(name, batches, precision))
     pause("saved")
 
 

@@ -29,10 +29,10 @@ def note(text: str) -> None:
     print(f"[{time.monotonic() - STARTED:3.0f} s] {text}", file=sys.stderr, flush=True)
 
 
-def compete(pause: Pause, name: str, batches: list[int], peer: str, is_timed: bool) -> None:
+def compete(pause: Pause, name: str, batches: list[int], options: argparse.Namespace) -> None:
     import contest  # Only these helpers pay for importing PyTorch.
 
-    contest.compete(pause, name, batches, peer, is_timed)
+    contest.compete(pause, name, batches, options)
 
 
 class Entry:
@@ -41,8 +41,7 @@ class Entry:
     def __init__(self, name: str, options: argparse.Namespace) -> None:
         self.name = name
         self.batches = list(WORKLOADS[name].targets)[: 1 if options.check else None]
-        peer = "none" if options.check else options.peer
-        self.runner = Helper(name, compete, name, self.batches, peer, not options.check)
+        self.runner = Helper(name, compete, name, self.batches, options)
         self.runner.wait(SHARED_SECONDS)
         self.runner.resume()
         self.builder = Builder(name, self.batches, options.precision)

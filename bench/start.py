@@ -17,7 +17,8 @@ from engines import Builder, engine_path, export_absent
 from table import print_heading, print_row
 
 SUBJECT, MODELS = "resnet50", ("resnet50", "efficientnet_b0")
-ONE, SEVERAL, OTHERS = [1], [1, 8, 128], [3, 20, 50]
+ONE, OTHERS = [1], [3, 20, 50]
+SEVERAL = {name: list(WORKLOADS[name].targets) for name in MODELS}
 MOST_SLOWDOWN, MOST_FIRST_MS = 1.25, 20
 
 
@@ -37,9 +38,15 @@ def build_from_cold(programs: Path) -> float:
         return time.monotonic() - started
 
 
-def build_the_others() -> None:
-    wanted = [(name, batches) for name in MODELS for batches in (ONE, SEVERAL, OTHERS)]
-    builders = [Builder(*engine) for engine in wanted if engine != (SUBJECT, ONE)]
+def is_up_to_date(programs: Path, name: str, batches: list[int]) -> bool:
+    path, sources = engine_path(name, batches), (programs / "libtenon.so", model_path(name))
+    return path.exists() and all(path.stat().st_mtime > old.stat().st_mtime for old in sources)
+
+
+def build_the_others(programs: Path) -> None:
+    """Except those that this benchmark or gpu.py has already built."""
+    wanted = [(name, batches) for name in MODELS for batches in (ONE, SEVERAL[name], OTHERS)]
+    builders = [Builder(*engine) for engine in wanted if not is_up_to_date(programs, *engine)]
     for builder in builders:
         builder.wait_until_compiled()
     for builder in builders:
@@ -85,7 +92,7 @@ def report_start(programs: Path) -> bool:
 def report_untuned(programs: Path, name: str) -> bool:
     is_within = True
     best = measure(programs, name, OTHERS, OTHERS)
-    for tuned_for in (SEVERAL, ONE):
+    for tuned_for in (SEVERAL[name], ONE):
         got = measure(programs, name, tuned_for, OTHERS)
         for batch in map(str, OTHERS):
             ms, best_ms = 1e3 * got[batch]["queued"], 1e3 * best[batch]["queued"]
@@ -100,7 +107,7 @@ def main() -> int:
     programs = Path(sys.argv[1])
     export_absent(MODELS)
     verdicts = [report_start(programs)]
-    build_the_others()
+    build_the_others(programs)
     print()
     limited = f"Ratio (limit {MOST_SLOWDOWN})", f"The first run adds, ms (limit {MOST_FIRST_MS})"
     print_heading("Model", "Tuned for", "Batch", "ms", "If tuned for it, ms", *limited)

@@ -149,6 +149,15 @@ def test_every_changed_bit_and_every_truncation_is_refused_in_every_kind_of_sect
             load(damaged, device="cpu")
 
 
+def test_a_file_that_several_threads_read_is_whole(tmp_path):
+    net = Net()
+    table = net.normal(4_500_001)
+    places = net.input(dtype=np.int64, values=np.arange(0, len(table), 1000))
+    model = net.finish(net.Gather(table, places, name="y")).save(tmp_path / "model.onnx")
+    build(model, device="cpu").save(path := tmp_path / "model.engine")
+    np.testing.assert_array_equal(load(path, device="cpu").run(net.feeds)["y"], table[::1000])
+
+
 def test_a_failed_save_leaves_the_earlier_file(tenon, engine):
     before = engine.read_bytes()
     tenon.wrapper = ["sh", "-c", 'ulimit -f 8; exec "$@"', "sh"]
