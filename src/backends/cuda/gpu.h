@@ -55,7 +55,8 @@ typedef struct {
   X(wgmma)                 \
   X(mma)                   \
   X(fma)                   \
-  X(stem)                  \
+  X(stem_wgmma)            \
+  X(stem_mma)              \
   X(depthwise)             \
   X(window)                \
   X(global_pool)           \

@@ -1,4 +1,4 @@
-#include "backends/cuda/stem_tiling.h"
+#include "backends/cuda/stem/tiling.h"
 
 #include "ops/image/window.h"
 
@@ -14,45 +14,33 @@ static int64_t patch_pitch(const tn_window *conv, int64_t width) {
 
 static void lay_out(const tn_stem_problem *problem, tn_stem_tiling *t) {
   const tn_window *conv = problem->call->params;
-  t->patch_pitch = patch_pitch(conv, t->patch[1]);
+  t->patch_pitch = patch_pitch(conv, t->cut.patch[1]);
   // An odd number of pixels puts neighbouring groups in different banks.
-  t->sums_pitch = problem->pools ? (area(t->sums) | 1) * TN_STEM_SUMS_BYTES : 0;
+  t->sums_pitch = problem->pools ? (area(t->cut.sums) | 1) * TN_STEM_SUMS_BYTES : 0;
   t->taps_at = t->groups * tn_stem_group_bytes(conv);
   t->patch_at = t->taps_at + TN_STEM_TAPS * (int64_t)sizeof(uint32_t);
   t->sums_at = tn_round_up(
-      t->patch_at + tn_stem_plane_bytes(problem->shape) + t->patch[0] * t->patch_pitch, 128);
+      t->patch_at + tn_stem_plane_bytes(problem->shape) + t->cut.patch[0] * t->patch_pitch, 128);
   t->shared_bytes = t->sums_at + t->groups * t->sums_pitch;
-}
-
-static int64_t all_tiles(const tn_stem_problem *problem, const tn_stem_tiling *t) {
-  return problem->call->args.out.dims[0] * area(t->tiles);
 }
 
 bool tn_stem_tile(const tn_stem_problem *problem, int64_t height, int64_t width, int64_t groups,
                   tn_stem_tiling *out_tiling) {
-  const tn_stem_params *p = problem->call->params;
   const tn_stem_shape *shape = problem->shape;
-  const int64_t *dims = problem->call->args.out.dims;
-  tn_stem_tiling t = {.tile = {height, width}, .groups = groups};
-  for (int i = 0; i < 2; i++) {
-    t.tiles[i] = tn_ceil_div(dims[2 + i], t.tile[i]);
-    t.sums[i] = (t.tile[i] - 1) * p->pool.strides[i] + p->pool.taps[i];
-    if (t.sums[i] > (int64_t)shape->threads * shape->loads) return false;
-    t.patch[i] = (t.sums[i] - 1) * p->conv.strides[i] + tn_window_reach(&p->conv, i);
-  }
-  t.pass_rows = shape->threads / t.patch[1];
-  if (t.patch[0] > t.pass_rows * shape->loads) return false;
+  tn_stem_tiling t = {tn_stem_tiles_of(problem->call, height, width), groups};
+  t.pass_rows = shape->threads / t.cut.patch[1];
+  if (t.cut.patch[0] > t.pass_rows * shape->loads) return false;
   lay_out(problem, &t);
-  if (t.patch[0] * t.patch_pitch > tn_stem_plane_bytes(shape) ||
+  if (t.cut.patch[0] * t.patch_pitch > tn_stem_plane_bytes(shape) ||
       t.shared_bytes > problem->gpu->block_shared_bytes)
     return false;
 
-  t.splits = tn_ceil_div(dims[1], TN_STEM_GROUP) / groups;
-  t.jobs = tn_ceil_div(area(t.sums), 16 * (int64_t)shape->slabs) * (groups / shape->groups);
+  t.splits = tn_ceil_div(problem->call->args.out.dims[1], TN_STEM_GROUP) / groups;
+  t.jobs = tn_ceil_div(area(t.cut.sums), 16 * (int64_t)shape->slabs) * (groups / shape->groups);
   // The system takes a kibibyte for each block.
   int64_t room = tn_max(problem->gpu->block_shared_bytes / (t.shared_bytes + 1024), 1);
   int64_t places = problem->gpu->multiprocessors * tn_min(shape->resident, room);
-  t.blocks = tn_clamp(places / t.splits, 1, all_tiles(problem, &t));
+  t.blocks = tn_clamp(places / t.splits, 1, t.cut.count);
   *out_tiling = t;
   return t.splits <= UINT16_MAX;
 }
@@ -68,10 +56,10 @@ static double memory_cycles(const tn_stem_problem *problem, const tn_stem_tiling
   double in_bytes = (double)(x->dims[1] * (int64_t)tn_type_size((tn_type)x->type));
   double out_bytes = (double)(tn_min(t->groups * TN_STEM_GROUP, out->dims[1]) *
                               (int64_t)tn_type_size((tn_type)out->type));
-  double own = (double)(x->dims[2] * x->dims[3]) / (double)(area(t->tiles) * t->splits);
+  double own = (double)(x->dims[2] * x->dims[3]) / (double)(area(t->cut.tiles) * t->splits);
   // A row of a patch takes whole sectors, but what neighbours read too comes from the cache.
-  double read = (double)(t->patch[0] * (t->patch[1] + 8));
-  return ((own + read / 4) * in_bytes + (double)area(t->tile) * out_bytes) / 13;
+  double read = (double)(t->cut.patch[0] * (t->cut.patch[1] + 8));
+  return ((own + read / 4) * in_bytes + (double)area(t->cut.tile) * out_bytes) / 13;
 }
 
 static tile_cost cost_of(const tn_stem_problem *problem, const tn_stem_tiling *t) {
@@ -79,7 +67,7 @@ static tile_cost cost_of(const tn_stem_problem *problem, const tn_stem_tiling *t
   const tn_stem_shape *shape = problem->shape;
   double steps = (double)tn_stem_steps(&p->conv), slabs = shape->slabs, groups = shape->groups;
   double jobs = (double)t->jobs, rounds = (double)tn_ceil_div(t->jobs, shape->threads / 32);
-  double items = problem->pools ? (double)(area(t->tile) * t->groups * 4) : 0;
+  double items = problem->pools ? (double)(area(t->cut.tile) * t->groups * 4) : 0;
 
   // Instructions of one warp, and what a job keeps the tensor cores and shared memory busy for.
   double multiply = steps * (8 * slabs + 2 * groups + 4 * slabs * groups);
@@ -98,7 +86,7 @@ static tile_cost cost_of(const tn_stem_problem *problem, const tn_stem_tiling *t
 
 double tn_stem_seconds(const tn_stem_problem *problem, const tn_stem_tiling *tiling) {
   tile_cost tile = cost_of(problem, tiling);
-  int64_t tiles = all_tiles(problem, tiling), multiprocessors = problem->gpu->multiprocessors;
+  int64_t tiles = tiling->cut.count, multiprocessors = problem->gpu->multiprocessors;
   double of_multiprocessor = (double)tn_ceil_div(tiles * tiling->splits, multiprocessors);
   double of_block = (double)tn_ceil_div(tiles, tiling->blocks);
   double together = (double)tn_ceil_div(tiling->blocks * tiling->splits, multiprocessors);

@@ -1,64 +1,23 @@
-// A convolution of a picture in any format, and the max pool after it. A block keeps its weights,
-// and takes one tile after another. It converts a tile's patch to float16, in two planes with a
-// pair of channels each. A step of mma.sync then covers four taps, one for each thread of a quad,
-// and every register of its left operand is one word of the patch.
-//   X_BYTES, CHANNELS  of the picture, which is float16 or float32
-//   TAPS_Y, TAPS_X     of the convolution
-//   POOL_Y, POOL_X     of the pool, if POOLS
+// Any Stem. A block keeps its weights, and takes one tile after another. A patch has two planes,
+// with a pair of channels each. A step of mma.sync covers four taps, one for each thread of a quad,
+// so that every register of its left operand is one word of the patch.
 //   THREADS, RESIDENT  in a block, and the blocks that share a multiprocessor
 //   SLABS, GROUPS      a warp's tile: so many times 16 pixels, by so many times 32 outputs
 //   LOADS              the most rows of a patch that a thread fetches
 //   PLANE_BYTES        from one plane of a patch to the next
+//   THIN               the outputs fill at most half a group, and its other half repeats them
 
-#include "backends/cuda/kernels/stem_params.h"
-
-typedef tn_stem_launch Params;
-#if X_BYTES == 2
-typedef uint16_t Element;
-#else
-typedef u32 Element;
-#endif
+#include "backends/cuda/kernels/stage.cuh"
+#include "backends/cuda/kernels/stem/picture.cuh"
 
 constexpr int TAPS = TAPS_Y * TAPS_X, STEPS = (TAPS + TN_STEM_STEP_TAPS - 1) / TN_STEM_STEP_TAPS;
 constexpr int GROUP_BYTES = TN_STEM_BIAS_BYTES + STEPS * TN_STEM_STEP_BYTES;
 constexpr u32 LOWEST_PAIR = 0xfc00fc00;
 
-template <typename T>
-DEVICE T &shared(u32 address) {
-  return *(T *)__cvta_shared_to_generic(address);
-}
-
-// Hidden from the compiler, which would otherwise read a special register at each use.
-DEVICE u32 shared_base() {
-  extern __shared__ __align__(128) char memory[];
-  u32 base = __cvta_generic_to_shared(memory);
-  asm volatile("mov.b32 %0, %0;" : "+r"(base));
-  return base;
-}
-
-// Where it starts, in the output and among the convolution's pixels.
-struct Tile {
-  int image, y, x, sums_y, sums_x;
-
-  __device__ Tile(const Params &p, u32 index) {
-    Split line = divide(index, p.x.tiles), plane = divide(line.quotient, p.y.tiles);
-    image = plane.quotient;
-    y = plane.remainder * p.y.tile.divisor;
-    x = line.remainder * p.x.tile.divisor;
-    sums_y = POOLS ? y * p.y.pool_stride - p.y.pool_pad : y;
-    sums_x = POOLS ? x * p.x.pool_stride - p.x.pool_pad : x;
-  }
-
-  __device__ u32 row(const Params &p, Split at) const {
-    return (image * p.y.out_size + y + at.quotient) * p.x.out_size + x + at.remainder;
-  }
-};
-
 // A thread's share of a patch, on its way from global to shared memory: some pixels of one column.
-// Nothing looks at them before `stage`, so they travel while the previous tile is multiplied.
 struct Patch {
   u32 row, column;
-  u32 bits[LOADS][CHANNELS];
+  Pixel pixels[LOADS];
 
   __device__ Patch(const Params &p) {
     Split at = divide(threadIdx.x, p.x.patch);
@@ -67,30 +26,16 @@ struct Patch {
   }
 
   __device__ void fetch(const Params &p, const Tile &tile) {
-    int top = tile.sums_y * p.y.stride - p.y.pad;
-    u32 y = top + row, x = tile.sums_x * p.x.stride - p.x.pad + column;
-    u32 end = x < p.x.size ? max(min(top + (int)p.y.patch.divisor, p.y.size), 0) : 0;
-    const char *from =
-        p.picture + tile.image * p.image_bytes + (int)y * p.y.bytes + (int)x * p.x.bytes;
-    UNROLL for (int i = 0; i < LOADS; i++, y += p.pass_rows, from += p.pass_bytes) {
-      const char *channel = from;
-      UNROLL for (int c = 0; c < CHANNELS; c++, channel += p.channel_bytes) {
-        bits[i][c] = y < end ? *(const Element *)channel : 0;
-      }
-    }
-  }
-
-  __device__ u32 pair(int i, int c) const {
-    u32 low = bits[i][c], high = c + 1 < CHANNELS ? bits[i][c + 1] : 0;
-    return X_BYTES == 2 ? low | high << 16 : pack_pair(__uint_as_float(low), __uint_as_float(high));
+    Column(p, tile, row, column).load(p, pixels);
   }
 
   __device__ void stage(const Params &p, u32 base) const {
     u32 y = row, to = base + p.patch_at + row * p.patch_pitch + column * TN_STEM_PAIR_BYTES;
     UNROLL for (int i = 0; i < LOADS; i++, y += p.pass_rows, to += p.pass_rows * p.patch_pitch) {
       if (y >= p.y.patch.divisor) continue;
-      UNROLL for (int c = 0; c < CHANNELS; c += 2)(&shared<u32>(to))[c / 2 * PLANE_BYTES / 4] =
-          pair(i, c);
+      u32 *pairs = &shared<u32>(to);
+      pairs[0] = pixels[i].pair(0);
+      if (CHANNELS > 2) pairs[PLANE_BYTES / 4] = pixels[i].pair(2);
     }
   }
 };
@@ -98,20 +43,9 @@ struct Patch {
 DEVICE void fetch_weights(const Params &p, u32 base) {
   u32 bytes = p.groups * GROUP_BYTES;
   const char *weights = p.weights + (u64)blockIdx.y * bytes;
-  for (u32 at = threadIdx.x * TN_CHUNK_BYTES; at < bytes; at += THREADS * TN_CHUNK_BYTES) {
-#if __CUDA_ARCH__ >= 800
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(base + at), "l"(weights + at)
-                 : "memory");
-#else
-    shared<uint4>(base + at) = *(const uint4 *)(weights + at);
-#endif
+  ROLLED for (u32 at = threadIdx.x * TN_CHUNK_BYTES; at < bytes; at += THREADS * TN_CHUNK_BYTES) {
+    stage_chunk(&shared<char>(base + at), weights + at);
   }
-}
-
-DEVICE void await_weights() {
-#if __CUDA_ARCH__ >= 800
-  asm volatile("cp.async.wait_all;" ::: "memory");
-#endif
 }
 
 // Those that fill the last step have no weight, and repeat a real one: any other pixel might be
@@ -194,43 +128,37 @@ struct Job {
     }
   }
 
-  // To the output or, for a pool, to shared memory. There the pool's padding loses to any pixel.
-  __device__ void deliver(const Params &p, const Tile &tile) {
+  // In a thin layer, each half of a quad takes every other pixel.
+  __device__ void deliver(const Params &p, const Tile &tile) const {
+    u32 later = THIN ? lane / 2 % 2 : 0, octet = lane % (THIN ? 2 : 4);
+    UNROLL for (int i = 0; i < PIXELS; i += THIN ? 2 : 1) {
+      u32 pixel = first_pixel + 8 * (i + later);
+      Split at = divide(pixel, p.x.sums);
+      if (pixel >= p.sums || !tile.has(p, at)) continue;
+      UNROLL for (int j = 0; j < GROUPS; j++) {
+        float v[TN_OCTET];
+        UNROLL for (int k = 0; k < TN_OCTET; k++) v[k] = later ? sums[i | 1][j][k] : sums[i][j][k];
+        u32 group = blockIdx.y * p.groups + first_group + j;
+        finish(p.epilogue, tile.row(p, at.quotient, at.remainder),
+               group * TN_STEM_GROUP + octet * TN_OCTET, v);
+      }
+    }
+  }
+
+  // For the pool, whose padding loses to any pixel.
+  __device__ void share(const Params &p, const Tile &tile) const {
     UNROLL for (int i = 0; i < PIXELS; i++) {
       u32 pixel = first_pixel + 8 * i;
-      Split at = divide(pixel, p.x.sums);
-      bool exists =
-          tile.sums_y + at.quotient < p.y.conv_size && tile.sums_x + at.remainder < p.x.conv_size;
+      bool exists = tile.has(p, divide(pixel, p.x.sums));
       UNROLL for (int j = 0; j < GROUPS; j++) {
-        u32 group = first_group + j;
-        if constexpr (POOLS) {
-          uint4 *to =
-              &shared<uint4>(base + p.sums_at + group * p.sums_pitch) + 4 * pixel + lane % 4;
-          if (pixel < p.sums && exists) *to = pack_octet(sums[i][j]);
-          if (pixel < p.sums && !exists) *to = {LOWEST_PAIR, LOWEST_PAIR, LOWEST_PAIR, LOWEST_PAIR};
-        } else if (pixel < p.sums && exists) {
-          finish(p.epilogue, tile.row(p, at),
-                 (blockIdx.y * p.groups + group) * TN_STEM_GROUP + lane % 4 * TN_OCTET, sums[i][j]);
-        }
+        u32 group = base + p.sums_at + (first_group + j) * p.sums_pitch;
+        uint4 *to = &shared<uint4>(group) + 4 * pixel + lane % 4;
+        if (pixel < p.sums && exists) *to = pack_octet(sums[i][j]);
+        if (pixel < p.sums && !exists) *to = {LOWEST_PAIR, LOWEST_PAIR, LOWEST_PAIR, LOWEST_PAIR};
       }
     }
   }
 };
-
-// A NaN wins.
-DEVICE u32 larger_pair(u32 a, u32 b) {
-#if __CUDA_ARCH__ >= 800
-  asm("max.NaN.f16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
-  return a;
-#else
-  float x[2], y[2];
-  unpack_pair(a, x[0], x[1]);
-  unpack_pair(b, y[0], y[1]);
-  u32 from_b =
-      (y[0] > x[0] || y[0] != y[0] ? 0xffff : 0) | (y[1] > x[1] || y[1] != y[1] ? 0xffff0000 : 0);
-  return (b & from_b) | (a & ~from_b);
-#endif
-}
 
 DEVICE void pool(const Params &p, u32 base, const Tile &tile) {
   u32 items = p.y.tile.divisor * p.x.tile.divisor * p.octets.divisor, width = p.x.sums.divisor;
@@ -242,13 +170,11 @@ DEVICE void pool(const Params &p, u32 base, const Tile &tile) {
                           4 * corner + octet.remainder % 4;
     uint4 most = *window;
     UNROLL for (int tap = 1; tap < POOL_Y * POOL_X; tap++) {
-      uint4 v = (window + 4 * (tap / POOL_X) * width)[4 * (tap % POOL_X)];
-      most = {larger_pair(most.x, v.x), larger_pair(most.y, v.y), larger_pair(most.z, v.z),
-              larger_pair(most.w, v.w)};
+      most = larger_octet(most, (window + 4 * (tap / POOL_X) * width)[4 * (tap % POOL_X)]);
     }
     float v[TN_OCTET];
     unpack_octet(most, v);
-    finish(p.epilogue, tile.row(p, at),
+    finish(p.epilogue, tile.row(p, at.quotient, at.remainder),
            (blockIdx.y * p.octets.divisor + octet.remainder) * TN_OCTET, v);
   }
 }
@@ -262,7 +188,7 @@ KERNEL(THREADS, RESIDENT) stem(PARAMS Params p) {
   Patch patch(p);
   await_previous_kernel();
   patch.fetch(p, tile);
-  await_weights();
+  await_staged_chunks();
 
   ROLLED for (u32 index = blockIdx.x; index < p.tiles; index += gridDim.x) {
     patch.stage(p, base);
@@ -272,7 +198,7 @@ KERNEL(THREADS, RESIDENT) stem(PARAMS Params p) {
     ROLLED for (u32 i = threadIdx.x / 32; i < p.jobs; i += THREADS / 32) {
       Job job(p, base, i);
       job.multiply(p);
-      job.deliver(p, tile);
+      POOLS ? job.share(p, tile) : job.deliver(p, tile);
     }
     __syncthreads();
     if (POOLS) pool(p, base, tile);

@@ -1,11 +1,9 @@
-// How a Stem is cut into tiles for kernels/stem.cu, and what that costs.
+// How a Stem is cut into tiles for kernels/stem/mma.cu, and what that costs.
 #pragma once
 
-#include "backends/cuda/epilogue.h"
-#include "backends/cuda/kernels/stem_params.h"
-#include "ops/image/stem.h"
+#include "backends/cuda/stem/common.h"
 
-// The constants of one variant, as stem.cu describes them.
+// The constants of one variant, as mma.cu describes them.
 typedef struct {
   int threads, resident, slabs, groups, loads;
   tn_fit fit;
@@ -18,9 +16,9 @@ typedef struct {
   bool pools;
 } tn_stem_problem;
 
-// Pairs are a height and a width. See tn_stem_launch for the rest.
+// See tn_stem_launch.
 typedef struct {
-  int64_t tile[2], sums[2], patch[2], tiles[2];
+  tn_stem_tiles cut;
   int64_t groups, splits, jobs, blocks, pass_rows;
   int64_t taps_at, patch_at, sums_at, shared_bytes, patch_pitch, sums_pitch;
 } tn_stem_tiling;
