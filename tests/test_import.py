@@ -169,7 +169,7 @@ def test_a_model_that_is_cut_short(tenon):
         (b"\xef\xbb\xbf\r\n\r\n <html>", "HTML"),
         (b"\x80\x04\x95....", "pickle"),
         (b"PK\x03\x04....", "torch.onnx.export"),
-        (gzip.compress(b"model"), "gzip"),
+        (gzip.compress(b"model", mtime=0), "gzip"),
         (b"\x89HDF\r\n\x1a\n", "HDF5"),
         (b"\x1c\0\0\0TFL3", "TFLite"),
         (b"ftrt\0\0\0\0", "TensorRT plan"),
