@@ -37,10 +37,13 @@ static void add_access(tn_text *source, const tn_site *site, const tn_value *val
   bool even_rows = tn_info_same_shape(info, output) && tn_format_follows(format, info, order);
 
   tn_dim columns = tn_info_aligned_dim(info, rank, last);
+  // Its rows need not be in the kernel's order.
+  const int *own_order =
+      info->rank && format->order[info->rank - 1] == last ? format->order : order;
   // A constant's allocation is rounded up, so its one row may be read in whole octets.
   bool aligned = tn_dim_same(columns, output->dims[last]) &&
                  ((same_rows && info->constant) ||
-                  (info->rank == rank && tn_format_has_aligned_rows(format, info, order)));
+                  (info->rank == rank && tn_format_has_aligned_rows(format, info, own_order)));
   tn_text_add(source, "<%d, %s, %s>", format->type,
               same_rows   ? "ROWS_SAME"
               : even_rows ? "ROWS_EVEN"
