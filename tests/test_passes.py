@@ -53,6 +53,18 @@ def test_shape_chains_transposes_and_reshapes_cost_no_step(tenon, net):
     assert steps(tenon, net, net.Reshape(y, shape)) == ["Conv"]
 
 
+def test_a_conv_transpose_becomes_a_convolution_for_any_size(tenon, net):
+    x, weights = net.input(1, 1, 4, 4, dynamic=IMAGE), net.normal(1, 4, 4, 4)
+    y = net.ConvTranspose(x, weights, net.normal(4), strides=(2, 2), pads=(1, 1, 1, 1))
+    y = net.Relu(batch_norm(net, y, 4))
+    assert steps(tenon, net, y) == ["Conv", "PixelShuffle+Mul+Add+Relu"]
+
+
+def test_a_conv_transpose_that_would_be_mostly_zeros_stays(tenon, net):
+    y = net.ConvTranspose(net.input(1, 1, 4), net.normal(1, 4, 2), strides=(9,))
+    assert steps(tenon, net, y) == ["ConvTranspose"]
+
+
 def test_a_huge_constant_is_left_for_run_time(tenon, net):
     table = net.Mul(np.ones((2000, 1), np.float32), np.ones(2000, np.float32))
     engine = tenon.build(net.finish(table).save(tenon.scratch / "model.onnx"), "--device=cpu")

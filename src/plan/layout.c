@@ -92,6 +92,8 @@ static void gather_wishes(const tn_schedule *schedule, wish *wishes) {
 static tn_format natural_format(const tn_schedule *schedule, const tn_node *node) {
   const tn_info *info = &tn_node_output(node)->info;
   if (tn_node_is_product(node)) return product_format(schedule, node, info);
+  // A norm's statistics need all their digits, and are cut in two along their channels.
+  if (node->op == &tn_op_group_moments) return tn_format_with_innermost(TN_FLOAT32, info, 1, true);
   tn_format format = tn_format_row_major(info->type, info->rank);
   bool has_order = node->op->kind != TN_OP_COMPUTES;
   for (int i = 0; i < node->input_count; i++) {

@@ -1,5 +1,6 @@
 """Softmax, norms and reductions."""
 
+import numpy as np
 from nets import Cases
 
 from .layers import image
@@ -20,6 +21,14 @@ def split_norm(net, x, axis, centres):
     return net.Div(x, deviation) if centres else net.Mul(x, net.Div(1.0, deviation))
 
 
+def group_norm(net, x, channels, groups):
+    """As PyTorch exports it."""
+    ones, zeros = np.ones(groups, np.float32), np.zeros(groups, np.float32)
+    y = net.InstanceNormalization(net.Reshape(x, [0, groups, -1]), ones, zeros)
+    y = net.Mul(net.Reshape(y, net.Shape(x)), net.normal(channels, 1, 1))
+    return net.Add(y, net.normal(channels, 1, 1))
+
+
 @CASES.case
 def row_norm(net):
     """A block of ConvNeXt."""
@@ -36,6 +45,15 @@ def row_norms(net):
         *(layer_norm(net, net.input(37, length), length) for length in (96, 1001, 4104)),
         net.Mul(split_norm(net, net.input(3, 5, 40), -1, False), net.normal(40)),
         planes,
+    )
+
+
+@CASES.case
+def image_norms(net):
+    return (
+        net.InstanceNormalization(image(net, 19, 41, 37), net.normal(19), net.normal(19)),
+        net.conv(net.Relu(group_norm(net, image(net, 40, 13, 9), 40, 4)), 40, 2, (1, 1)),
+        group_norm(net, net.input(3, 6, 35, 31), 6, 2),
     )
 
 
@@ -64,7 +82,7 @@ def reductions_along_rows(net):
 @CASES.case
 def reductions_across_rows(net):
     return (
-        net.InstanceNormalization(image(net, 19, 41, 37), net.normal(19), net.normal(19)),
+        net.MeanVarianceNormalization(image(net, 19, 41, 37)),
         net.ReduceMax(net.input(3, 300, 13), axes=[1], keepdims=0),
         net.ReduceSumSquare(net.input(70, 2, 16), axes=[0]),
     )

@@ -64,6 +64,7 @@ typedef struct {
   X(resample)              \
   X(rows)                  \
   X(reduce)                \
+  X(moments)               \
   X(move)                  \
   X(elementwise)           \
   X(general)

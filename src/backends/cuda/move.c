@@ -24,10 +24,7 @@ static void propose(const tn_site *site, const tn_call *call, tn_choice choice,
 
 static void write_source(const tn_site *site, int variant, tn_text *source) {
   (void)site, (void)variant;
-  tn_source_begin_tuned(source);
-  tn_source_define(source, "OUTER_AXES", TN_OUTER_AXES);
-  tn_source_define(source, "LANES", TN_OCTET);
-  tn_source_include(source, "access.cuh");
+  tn_source_begin_bare(source);
   tn_source_include(source, "move.cu");
 }
 

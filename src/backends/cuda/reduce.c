@@ -190,8 +190,7 @@ static tn_status configure(const tn_job *job, tn_launches *launches) {
   TN_LAUNCH_WITH(launch, params);
   if (params.splits == 1) return NULL;
 
-  int bits = 0;
-  while (bits < TN_SMALL_BLOCK_BITS && (uint32_t)2 << bits < params.splits) bits++;
+  int bits = tn_team_bits_for(params.splits);
   params.teams = tn_teams_of(bits, false);
   launch =
       tn_launches_add(launches, "reduce_splits", tn_teams_blocks(bits, e.items), TN_SMALL_BLOCK);

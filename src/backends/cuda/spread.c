@@ -20,6 +20,13 @@ bool tn_site_has_floats(const tn_site *site, const tn_value *value) {
   return tn_type_in(tn_site_format(site, value)->type, 1 << TN_FLOAT32 | 1 << TN_FLOAT16);
 }
 
+void tn_source_begin_bare(tn_text *source) {
+  tn_source_begin_tuned(source);
+  tn_source_define(source, "OUTER_AXES", TN_OUTER_AXES);
+  tn_source_define(source, "LANES", TN_OCTET);
+  tn_source_include(source, "access.cuh");
+}
+
 void tn_source_spread(tn_text *source, const tn_site *site, bool is_aligned) {
   tn_source_define(source, "X_TYPE", tn_site_format(site, tn_node_input(site->node, 0))->type);
   tn_source_define(source, "X_ALIGNED", is_aligned);
@@ -39,6 +46,12 @@ int64_t tn_bands_threads(const tn_bands *bands, int64_t rows) {
 tn_teams tn_teams_of(int size_bits, bool are_items_adjacent) {
   return (tn_teams){(uint32_t)size_bits,
                     (uint32_t)(are_items_adjacent ? TN_SMALL_BLOCK_BITS - size_bits : 0)};
+}
+
+int tn_team_bits_for(int64_t terms) {
+  int bits = 0;
+  while (bits < TN_SMALL_BLOCK_BITS && 2 << bits < terms) bits++;
+  return bits;
 }
 
 static double bytes_of(const tn_view *view) {

@@ -22,6 +22,8 @@ typedef struct {
 tn_lie tn_lie_of(const tn_site *site, const tn_value *value);
 // Whether a value is stored as float32 or float16.
 bool tn_site_has_floats(const tn_site *site, const tn_value *value);
+// Begins the source of a kernel that has no epilogue, with the rest of access.cuh.
+void tn_source_begin_bare(tn_text *source);
 // Defines X_TYPE and X_ALIGNED, for the step's first input, and includes spread.cuh.
 void tn_source_spread(tn_text *source, const tn_site *site, bool is_aligned);
 
@@ -30,6 +32,8 @@ int64_t tn_bands_threads(const tn_bands *bands, int64_t rows);
 
 // `are_items_adjacent`: in memory, rather than the elements of one item.
 tn_teams tn_teams_of(int size_bits, bool are_items_adjacent);
+// The size of a team that adds up this many terms, about two to a member.
+int tn_team_bits_for(int64_t terms);
 static inline int64_t tn_teams_blocks(int size_bits, int64_t items) {
   return tn_ceil_div(items, TN_SMALL_BLOCK >> size_bits);
 }

@@ -2,50 +2,6 @@
 //
 // One step gives the deviation, so that no tensor of squares is ever stored.
 #include "ops/nn/common.h"
-#include "ops/nn/standardize.kernel.h"
-
-static tn_status row_deviation_infer(tn_infer *in) {
-  tn_ints axes;
-  TN_TRY(tn_infer_axes(in, "axes", -1, in->out->rank, &axes));
-  *(tn_deviation_params *)in->params =
-      (tn_deviation_params){tn_axes_of(&axes), tn_node_float(in->node, "epsilon", 0)};
-  for (int i = 0; i < axes.count; i++) in->out->dims[axes.items[i].value] = tn_dim_of(1);
-  return NULL;
-}
-
-const tn_op tn_op_row_deviation = {
-    .name = "RowDeviation",
-    .is_internal = true,
-    .min_inputs = 1,
-    .max_inputs = 2,
-    .types = TN_FLOATS,
-    .attributes = "axes:I epsilon:f",
-    .infer = row_deviation_infer,
-    TN_PARAMS(tn_deviation_params),
-    TN_PORTABLE(tn_row_deviation_kernel, "nn/standardize.kernel.h"),
-};
-
-static tn_status standardize_infer(tn_infer *in) {
-  int axis;
-  TN_TRY(tn_infer_own_axis(in, -1, &axis));
-  *(tn_standardize_params *)in->params = (tn_standardize_params){
-      1u << axis, tn_node_float(in->node, "epsilon", 0), tn_node_int(in->node, "centres", 0) != 0};
-  return NULL;
-}
-
-// A whole layer norm or RMS norm, which passes/merge/norm.c puts together again for a GPU.
-const tn_op tn_op_standardize = {
-    .name = "Standardize",
-    .is_internal = true,
-    .min_inputs = 1,
-    .max_inputs = 3,
-    .types = TN_FLOATS,
-    .attributes = "axis:i centres:i epsilon:f",
-    .infer = standardize_infer,
-    .rows = tn_whole_rows,
-    TN_PARAMS(tn_standardize_params),
-    TN_PORTABLE(tn_standardize_kernel, "nn/standardize.kernel.h"),
-};
 
 // In float32 at least. RMSNormalization takes no mean off, and has none.
 typedef struct {

@@ -3,7 +3,7 @@
 #include "ops/reduce/row.h"
 #include "passes/merge/rules.h"
 
-// The images of an instance norm are large for their channels, and a reduction can split those.
+// The rule for instance norms has yet to see it.
 static bool is_for_norm(const tn_value *mean) {
   TN_EACH_USE(use, mean) {
     if (use->node->op == &tn_op_row_deviation) return true;

@@ -15,6 +15,8 @@ tn_status tn_graph_merge_layers(tn_graph *graph, tn_abilities abilities) {
       tn_merge_norm,
       tn_merge_norm_affine,
       tn_merge_norm_casts,
+      tn_merge_instance_norm,
+      tn_merge_group_norm,
       tn_merge_global_mean,
   };
   // clang-format on

@@ -12,6 +12,10 @@ tn_status tn_merge_squeeze_excite(tn_rewriter *rw, tn_node *node);
 // global_mean.c
 tn_status tn_merge_global_mean(tn_rewriter *rw, tn_node *node);
 
+// group_norm.c
+tn_status tn_merge_instance_norm(tn_rewriter *rw, tn_node *node);
+tn_status tn_merge_group_norm(tn_rewriter *rw, tn_node *node);
+
 // norm.c
 tn_status tn_merge_norm(tn_rewriter *rw, tn_node *node);
 tn_status tn_merge_norm_affine(tn_rewriter *rw, tn_node *node);
