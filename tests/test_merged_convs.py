@@ -27,10 +27,10 @@ def silu_of_a_vector(net):
     return conv(net, net.Mul(x, net.Sigmoid(x)))
 
 
-def normalised(net, scale=1.0, is_shared=True, **attributes):
+def normalised(net, scale=1.0, is_shared=True, function="Identity", **attributes):
     x = image(net)
     y = net.Add(net.Mul(x, net.normal(WIDE, 1, 1, scale=scale)), net.normal(WIDE, 1, 1))
-    y = conv(net, y, **attributes)
+    y = conv(net, getattr(net, function)(y), **attributes)
     return (y, conv(net, x)) if is_shared else y
 
 
@@ -55,6 +55,9 @@ PATTERNS = {
     "norm_of_large_scales": (lambda net: normalised(net, 4e2), None),
     "norm_before_many_taps": (lambda net: normalised(net, taps=5), None),
     "norm_before_groups": (lambda net: normalised(net, group=2), None),
+    "norm_and_relu": (lambda net: normalised(net, function="Relu"), "RectifiedConv"),
+    "norm_and_relu_before_a_window": (lambda net: normalised(net, function="Relu", taps=3), None),
+    "norm_and_tanh": (lambda net: normalised(net, function="Tanh"), None),
     "projection": (projected, "ShortcutConv"),
     "two_windows": (lambda net: projected(net, 3), None),
     "shared_projection": (lambda net: projected(net, is_shared=True), None),
@@ -64,7 +67,7 @@ PATTERNS = {
 
 def merged(steps):
     names = {step["operators"][0] for step in steps}
-    return names & {"GatedConv", "AffineConv", "ShortcutConv"}
+    return names & {"GatedConv", "AffineConv", "RectifiedConv", "ShortcutConv"}
 
 
 @pytest.mark.parametrize("name", PATTERNS)
@@ -79,6 +82,7 @@ def test_patterns(tenon, name):
     [
         ("gated_small", "GatedConv"),
         ("projection_of_a_line", "ShortcutConv"),
+        ("rectified_small", "RectifiedConv"),
         ("normalised_small", "AffineConv"),
     ],
 )

@@ -70,7 +70,8 @@ bool tn_program_reads_operand(const tn_program *program, int operand) {
 
 int tn_program_operands(const tn_program *program) {
   int count = 0;
-  for (int i = 0; i < TN_MAX_OPERANDS; i++) count += tn_program_reads_operand(program, i);
+  for (int i = 0; program && i < TN_MAX_OPERANDS; i++)
+    count += tn_program_reads_operand(program, i);
   return count;
 }
 

@@ -70,7 +70,7 @@ bool tn_instruction_converts(const tn_instruction *instruction);
 int tn_program_split_addend(const tn_program *program, tn_program *out_rest);
 
 bool tn_program_reads_operand(const tn_program *program, int operand);
-// How many operands it reads.
+// How many operands it reads. It may be NULL.
 int tn_program_operands(const tn_program *program);
 // Whether every instruction takes and gives types from this set.
 bool tn_program_uses_only(const tn_program *program, unsigned types);

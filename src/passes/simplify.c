@@ -158,7 +158,7 @@ tn_status tn_graph_simplify(tn_graph *graph, tn_pool *pool) {
 }
 
 tn_status tn_graph_lower(tn_graph *graph, tn_pool *pool) {
-  static const tn_rule rules[] = {tn_conv_transpose_rule};
+  static const tn_rule rules[] = {tn_conv_transpose_rule, tn_idle_rule, tn_padding_rule};
   TN_TRY(simplify(graph, (settings){pool, true}));
   return tn_rewrite(graph, rules, TN_COUNT(rules), NULL);
 }

@@ -14,8 +14,9 @@ static tn_sweep sweep_of_window(const tn_window *w, int i) {
 // False for a node that is no Conv, with or without a neighbour.
 static bool read_neighbour(const tn_node *node, tn_product *product) {
   if (node->op == &tn_op_gated_conv) {
-    product->is_gated = true;
-  } else if (node->op == &tn_op_affine_conv) {
+    product->prologue = TN_GATES;
+  } else if (node->op == &tn_op_affine_conv || node->op == &tn_op_rectified_conv) {
+    product->prologue = node->op == &tn_op_affine_conv ? TN_SHIFTS : TN_RECTIFIES;
     product->scales = tn_node_input(node, TN_CONV_SCALES)->info.constant;
     product->shifts = tn_node_input(node, TN_CONV_SHIFTS)->info.constant;
   } else if (node->op == &tn_op_shortcut_conv) {
@@ -195,7 +196,7 @@ void tn_product_weights(const tn_product *product, int64_t output, int64_t tap,
   else
     for (int64_t i = 0; i < count; i++)
       out_weights[i] = (float)tn_get_real(weights->type, weights->data, at + i * step);
-  for (int64_t i = 0; product->scales && i < count; i++)
+  for (int64_t i = 0; product->prologue == TN_SHIFTS && i < count; i++)
     out_weights[i] *=
         (float)tn_get_real(product->scales->type, product->scales->data, first_channel + i);
 }

@@ -3,7 +3,7 @@
 //   out[pixel, output] = rest(bias[output] + residual[pixel, output]
 //                             + sum over taps and channels of x[pixel at tap, channel] * weight)
 //
-// A merged convolution first multiplies `x` by a gate or by scales, or adds a shortcut to the sum.
+// A merged convolution has a prologue, or adds a shortcut to the sum.
 // A matrix product is an image one pixel high under a 1x1 filter. The schedule has already made the
 // channels of `x` innermost.
 #pragma once
@@ -17,6 +17,14 @@ typedef struct {
   int64_t taps, stride, dilation, pad_before, pad_after;
 } tn_sweep;
 
+// What happens to `x` before the sum.
+typedef enum {
+  TN_NO_PROLOGUE = 0,
+  TN_GATES,      // It is multiplied by a factor for each image and channel.
+  TN_RECTIFIES,  // The positive part of x * scale + shift.
+  TN_SHIFTS,     // x * scale + shift, which the weights and the biases can take over.
+} tn_prologue;
+
 typedef struct {
   // Known from the site.
   tn_type type;              // In which `x` is stored.
@@ -29,8 +37,8 @@ typedef struct {
   // In one group. Known from the site only if there are `weights`.
   int64_t channels, outputs;
   tn_sweep y, x;  // Their taps, strides and dilations are known from the site.
-  bool is_gated;
-  const tn_tensor *scales, *shifts;  // Of the channels of `x`.
+  tn_prologue prologue;
+  const tn_tensor *scales, *shifts;  // Of the channels of `x`, for the last two prologues.
   const tn_tensor *shortcut;         // Its weights.
   int64_t shortcut_channels;
 
@@ -48,7 +56,7 @@ void tn_product_take_residual(const tn_site *site, tn_type type, tn_product *pro
 bool tn_product_measure(const tn_call *call, tn_product *product);
 
 // Copies the weights from all channels of one tap to one output, which counts across the groups.
-// They include the scales.
+// They include the scales of TN_SHIFTS.
 void tn_product_weights(const tn_product *product, int64_t output, int64_t tap,
                         int64_t first_channel, int64_t count, float *out_weights);
 float tn_product_bias(const tn_product *product, int64_t output);

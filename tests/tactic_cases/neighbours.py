@@ -46,14 +46,35 @@ add_projection("projection_large", (7, 24, 51, 53), 70, 136, (1, 1), 1, bias=Fal
 add_projection("projection_of_a_line", (2, 20, 50), 36, 19, (3,), 3, bias=True)
 
 
+def normalised(net, x, wide):
+    scale, shift, mean = (net.normal(wide) for _ in range(3))
+    return net.BatchNormalization(x, scale, shift, mean, 0.5 + net.normal(wide) ** 2)
+
+
+def add_rectified(name, shape, outputs):
+    """A layer of DenseNet."""
+
+    def build(net):
+        x, wide = features(net, shape), shape[1]
+        y = net.conv(net.Relu(normalised(net, x, wide)), wide, outputs, (1, 1))
+        return inner(net, y), inner(net, x)
+
+    CASES.add(name, build)
+
+
+add_rectified("rectified_small", (3, 299, 5, 4), 70)
+add_rectified("rectified_large", (13, 76, 37, 39), 24)
+
+
 def add_normalised(name, shape, taps, **attributes):
     """The block of ArcFace, whose input also goes round it."""
 
     def build(net):
         x, wide = features(net, shape), shape[1]
-        scale, shift, mean = (net.normal(wide) for _ in range(3))
-        y = net.BatchNormalization(x, scale, shift, mean, 0.5 + net.normal(wide) ** 2)
-        y = net.PRelu(net.conv(y, wide, wide, taps, **attributes), net.normal(wide, 1, 1))
+        y = net.PRelu(
+            net.conv(normalised(net, x, wide), wide, wide, taps, **attributes),
+            net.normal(wide, 1, 1),
+        )
         return inner(net, net.Add(net.conv(y, wide, wide, (1, 3), pads=(0, 1, 0, 1)), x))
 
     CASES.add(name, build)

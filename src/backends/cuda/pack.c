@@ -30,7 +30,10 @@ tn_packing tn_packing_of(const tn_product *product, bool whole_blocks) {
   packing.own_blocks = tn_ceil_div(packing.tap_chunks * tn_product_taps(product), BLOCK_CHUNKS);
   packing.k_blocks = packing.own_blocks +
                      tn_ceil_div(chunks_for(product, product->shortcut_channels), BLOCK_CHUNKS);
-  packing.bias_rows = product->shifts ? (int64_t)1 << (product->y.taps + product->x.taps) : 1;
+  packing.bias_rows =
+      product->prologue == TN_SHIFTS ? (int64_t)1 << (product->y.taps + product->x.taps) : 1;
+  packing.norm_pitch =
+      product->prologue == TN_RECTIFIES ? tn_round_up(product->channels, TN_OCTET) : 0;
   return packing;
 }
 
@@ -44,9 +47,10 @@ tn_groups tn_groups_of(const tn_product *product) {
 
 void tn_source_product(tn_text *source, const tn_site *site, const tn_product *product) {
   tn_source_epilogue(source, site, &product->rest, product->order, TN_OCTET);
-  tn_source_define(source, "GATED", product->is_gated);
-  tn_source_define(source, "SHIFTED_Y", product->shifts ? product->y.taps : 0);
-  tn_source_define(source, "SHIFTED_X", product->shifts ? product->x.taps : 0);
+  tn_source_define(source, "GATED", product->prologue == TN_GATES);
+  tn_source_define(source, "RECTIFIED", product->prologue == TN_RECTIFIES);
+  tn_source_define(source, "SHIFTED_Y", product->prologue == TN_SHIFTS ? product->y.taps : 0);
+  tn_source_define(source, "SHIFTED_X", product->prologue == TN_SHIFTS ? product->x.taps : 0);
 }
 
 // A last tile may reach past the padded outputs, and reads what follows them.
@@ -54,7 +58,8 @@ size_t tn_packed_size(const tn_site *site, bool whole_blocks) {
   tn_product product;
   if (!tn_product_of_site(site, &product) || !product.weights) return 0;
   tn_packing packing = tn_packing_of(&product, whole_blocks);
-  return tn_packing_bias_bytes(packing) + tn_packing_weight_bytes(packing) +
+  return tn_packing_norm_offset(packing) +
+         2 * (size_t)packing.norm_pitch * tn_type_size(product.type) +
          (size_t)(WIDEST_TILE - TN_STRIP) * TN_BLOCK_BYTES;
 }
 
@@ -104,11 +109,20 @@ static void pack_biases(const tn_product *product, const tn_packing *packing, in
   float bias = tn_product_bias(product, output);
   for (int64_t row = 0; row < packing->bias_rows; row++)
     biases[row * packing->padded_outputs + output] = bias;
-  for (int64_t tap = 0; product->shifts && tap < tn_product_taps(product); tap++) {
+  for (int64_t tap = 0; product->prologue == TN_SHIFTS && tap < tn_product_taps(product); tap++) {
     int64_t across = product->x.taps, bits = 1 << tap % across | 1 << (across + tap / across);
     float shift = tn_product_shift(product, output, tap);
     for (int64_t row = 0; row < packing->bias_rows; row++)
       if ((row & bits) == bits) biases[row * packing->padded_outputs + output] += shift;
+  }
+}
+
+static void pack_norm(const tn_product *product, const tn_packing *packing, void *rows) {
+  for (int64_t c = 0; packing->norm_pitch && c < product->channels; c++) {
+    const tn_tensor *scales = product->scales, *shifts = product->shifts;
+    tn_put_real(product->type, rows, c, tn_get_real(scales->type, scales->data, c));
+    tn_put_real(product->type, rows, packing->norm_pitch + c,
+                tn_get_real(shifts->type, shifts->data, c));
   }
 }
 
@@ -119,6 +133,7 @@ void tn_pack(const tn_site *site, bool whole_blocks, bool as_tf32, void *packed)
   tn_packing packing = tn_packing_of(&product, whole_blocks);
   char *blocks = (char *)packed + tn_packing_bias_bytes(packing);
   char *last_blocks = blocks + packing.own_blocks * packing.padded_outputs * TN_BLOCK_BYTES;
+  pack_norm(&product, &packing, (char *)packed + tn_packing_norm_offset(packing));
   for (int64_t output = 0; output < packing.outputs; output++) {
     pack_biases(&product, &packing, output, packed);
     for (int64_t tap = 0; tap < tn_product_taps(&product); tap++)

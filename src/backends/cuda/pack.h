@@ -18,6 +18,8 @@ typedef struct {
   // With shifts there is a row for each set of taps that may lie in the image. Its index has a bit
   // for each column of taps, and above those one for each row.
   int64_t bias_rows;
+  // For TN_RECTIFIES: the elements in a row of scales, and in one of shifts, after the weights.
+  int64_t norm_pitch;
 } tn_packing;
 
 tn_packing tn_packing_of(const tn_product *product, bool whole_blocks);
@@ -34,6 +36,15 @@ static inline size_t tn_packing_bias_bytes(tn_packing packing) {
 
 static inline size_t tn_packing_weight_bytes(tn_packing packing) {
   return (size_t)(packing.k_blocks * packing.padded_outputs) * TN_BLOCK_BYTES;
+}
+
+static inline size_t tn_packing_norm_offset(tn_packing packing) {
+  return tn_packing_bias_bytes(packing) + tn_packing_weight_bytes(packing);
+}
+
+// Whether the kernel has to change the pixels in shared memory.
+static inline bool tn_product_scales_pixels(const tn_product *product) {
+  return product->prologue == TN_GATES || product->prologue == TN_RECTIFIES;
 }
 
 // Both for tn_tactic. In float16 if the product is, and otherwise rounded to TF32 if `as_tf32`.

@@ -141,7 +141,8 @@ static void write_source(const tn_site *site, int variant, tn_text *source) {
 
 static void add_second_input(const tn_call *call, const tn_product *product,
                              tn_tiled_params *params) {
-  const tn_view *second = &call->args.in[product->is_gated ? TN_CONV_GATE : TN_SHORTCUT_IMAGE];
+  const tn_view *second =
+      &call->args.in[product->prologue == TN_GATES ? TN_CONV_GATE : TN_SHORTCUT_IMAGE];
   tn_product shortcut = tn_product_shortcut(product, call);
   params->second = second->data;
   params->second_pitch = (uint32_t)tn_view_row_pitch(second, 1);
@@ -172,7 +173,12 @@ static tn_tiled_params params_of(const tn_job *job, const problem *p) {
                             .splits = (uint32_t)job->choice.options[SPLITS],
                             .batches = (uint32_t)product->batches,
                             .epilogue = tn_epilogue_of_call(&job->call, product->order)};
-  if (product->is_gated || product->shortcut) add_second_input(&job->call, product, &params);
+  if (product->prologue == TN_GATES || product->shortcut)
+    add_second_input(&job->call, product, &params);
+  if (product->prologue == TN_RECTIFIES) {
+    params.second = (const char *)job->packed + tn_packing_norm_offset(p->packing);
+    params.second_pitch = (uint32_t)p->packing.norm_pitch;
+  }
   if (product->weights) {
     params.bias = job->packed;
     params.weights = (char *)job->packed + tn_packing_bias_bytes(p->packing);

@@ -68,7 +68,7 @@ static bool read_site(const tn_site *site, int variant, problem *p) {
   p->packing = tn_packing_of(product, true);
   p->taps = slides ? product->x.taps : 1;
   p->reach = (p->taps - 1) * product->x.dilation;
-  p->extra_rows = product->is_gated ? TN_GATE_ROWS : tn_round_up(p->reach, 8);
+  p->extra_rows = tn_product_scales_pixels(product) ? TN_GATE_ROWS : tn_round_up(p->reach, 8);
   p->depth = tn_min(tn_ceil_div(tn_max(p->packing.channels, product->shortcut_channels), 16), 4);
   p->steps = p->packing.k_blocks / p->taps;
   return true;
@@ -169,12 +169,19 @@ static void write_source(const tn_site *site, int variant, tn_text *source) {
 }
 
 // Also sets what depends on the maps' boxes.
-static tn_status map_inputs(const tn_call *call, const problem *p, tn_hopper_params *params) {
+static tn_status map_inputs(const tn_job *job, const problem *p, tn_hopper_params *params) {
+  const tn_call *call = &job->call;
   const tn_view *in = call->args.in;
   int rows = params->tile_rows + (int)p->reach, gates = 0;
-  if (p->product.is_gated) {
+  if (p->product.prologue == TN_GATES) {
     gates = (int)tn_product_images_in(&p->product, rows);
     TN_TRY(tn_map_matrix(&in[TN_CONV_GATE], 1, gates, &params->second));
+  }
+  if (p->product.prologue == TN_RECTIFIES) {
+    gates = 2;
+    tn_view norm = tn_view_dense(TN_FLOAT16, &(tn_shape){2, {gates, p->packing.norm_pitch}},
+                                 (char *)job->packed + tn_packing_norm_offset(p->packing));
+    TN_TRY(tn_map_matrix(&norm, 1, gates, &params->second));
   }
   if (p->product.shortcut) {
     tn_product shortcut = tn_product_shortcut(&p->product, call);
@@ -240,7 +247,7 @@ static tn_status configure(const tn_job *job, tn_launches *launches) {
   if (!read_problem(&job->site, &job->call, job->choice.variant, &p))
     return tn_choice_refusal(&job->choice);
   tn_hopper_params params = params_of(job, &p);
-  TN_TRY(map_inputs(&job->call, &p, &params));
+  TN_TRY(map_inputs(job, &p, &params));
   TN_TRY(map_results(&job->call, &p, &params));
   tn_launch *launch = tn_launches_add(launches, "hopper", tn_wgmma_grid(&p, job->choice.options),
                                       128 * p.shape->groups * p.shape->teams + 32);

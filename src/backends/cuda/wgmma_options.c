@@ -89,7 +89,7 @@ static double estimate(const problem *p, const int *options) {
   double load = 2.66 * slots * rows + 1.49 * late_steps * weight_rows;
   double wgmmas = (double)(p->taps * p->depth) * shape->bm / 64;
   double math = steps * (wgmmas * fmax(0.445 * shape->bn, 18 + 0.22 * shape->bn) +
-                         3.8 * p->product.is_gated * shape->bm);
+                         3.8 * tn_product_scales_pixels(&p->product) * shape->bm);
   double ring = stages < slots * rounds ? slots * (540 + load / steps) / (stages - 1) : 0;
   finishing finish = finishing_of(p, rows);
   double chain = ceil(rounds / shape->teams) * (TN_SLOWEST(math, load) + finish.elapsed);
@@ -130,7 +130,8 @@ static void propose_rows(const problem *p, int64_t rows, tn_choice choice, tn_ch
   int64_t tiles = tn_wgmma_tiles(p, choice.options);
   if (p->shape->split > 1 && tiles * p->shape->split > 2 * p->multiprocessors) return;
   if (p->shape->teams > 1 && tiles <= p->multiprocessors) return;
-  if (p->product.is_gated && tn_product_images_in(&p->product, rows) > TN_GATE_ROWS) return;
+  if (p->product.prologue == TN_GATES && tn_product_images_in(&p->product, rows) > TN_GATE_ROWS)
+    return;
   for (int share = 1; share <= 3; share++)
     for (choice.options[RESIDENT] = 0; choice.options[RESIDENT] <= 1; choice.options[RESIDENT]++)
       propose_share(p, share, choice, choices);

@@ -30,6 +30,13 @@ const tn_op tn_op_affine_conv = {
     TN_PARAMS(tn_window),
 };
 
+const tn_op tn_op_rectified_conv = {
+    MERGED("RectifiedConv", 5, tn_rectified_conv_kernel),
+    .channel_inputs = 1,
+    .infer = as_conv_infer,
+    TN_PARAMS(tn_window),
+};
+
 const tn_op tn_op_shortcut_conv = {
     MERGED("ShortcutConv", 5, tn_shortcut_conv_kernel),
     .channel_inputs = 1 | 1 << TN_SHORTCUT_IMAGE,

@@ -11,10 +11,10 @@ enum { TN_SHORTCUT_IMAGE = 3, TN_SHORTCUT_WEIGHTS = 4 };
 // biases for each set of them that may lie in the image.
 enum { TN_MOST_SHIFTED_TAPS = 6 };
 
-// Convolves x * factor + shift, where channel c has the factor at `first + c * step`. The padding
-// stays zero. `shifts` is NULL, or dense.
+// Convolves x * factor + shift, or its positive part, where channel c has the factor at
+// `first + c * step`. The padding stays zero. `shifts` is NULL, or dense.
 TN_KERNEL void tn_conv_scaled(const tn_kernel_args *args, const tn_window *w, const tn_index *at,
-                              int64_t first, int64_t step, const tn_view *shifts) {
+                              int64_t first, int64_t step, const tn_view *shifts, bool rectifies) {
   const tn_view *x = &args->in[0], *weights = &args->in[1];
   const int64_t *steps = weights->strides;
   tn_patch patch = tn_patch_at(w, x, at);
@@ -26,6 +26,7 @@ TN_KERNEL void tn_conv_scaled(const tn_kernel_args *args, const tn_window *w, co
       tn_real value = tn_load_real(x, pixel + c * x->strides[1]) *
                       tn_load_real(&args->in[TN_CONV_SCALES], first + c * step);
       if (shifts) value += tn_load_real(shifts, c);
+      if (rectifies && value < 0) value = 0;
       sum += value * tn_load_real(weights, tap + c * steps[1]);
     }
   }
@@ -36,13 +37,19 @@ TN_KERNEL void tn_conv_scaled(const tn_kernel_args *args, const tn_window *w, co
 TN_KERNEL void tn_gated_conv_kernel(const tn_kernel_args *args, const void *params,
                                     const tn_index *at) {
   const int64_t *strides = args->in[TN_CONV_GATE].strides;
-  tn_conv_scaled(args, (const tn_window *)params, at, at->axis[0] * strides[0], strides[1], 0);
+  tn_conv_scaled(args, (const tn_window *)params, at, at->axis[0] * strides[0], strides[1], 0,
+                 false);
 }
 
 // The scales and the shifts are constants, with an element for each channel.
 TN_KERNEL void tn_affine_conv_kernel(const tn_kernel_args *args, const void *params,
                                      const tn_index *at) {
-  tn_conv_scaled(args, (const tn_window *)params, at, 0, 1, &args->in[TN_CONV_SHIFTS]);
+  tn_conv_scaled(args, (const tn_window *)params, at, 0, 1, &args->in[TN_CONV_SHIFTS], false);
+}
+
+TN_KERNEL void tn_rectified_conv_kernel(const tn_kernel_args *args, const void *params,
+                                        const tn_index *at) {
+  tn_conv_scaled(args, (const tn_window *)params, at, 0, 1, &args->in[TN_CONV_SHIFTS], true);
 }
 
 typedef struct {

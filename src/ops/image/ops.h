@@ -3,7 +3,7 @@
 
 // clang-format off
 #define TN_IMAGE_OPS(X) \
-  X(affine_conv) X(gated_conv) X(shortcut_conv) \
+  X(affine_conv) X(gated_conv) X(rectified_conv) X(shortcut_conv) \
   X(affine_grid) X(average_pool) X(conv) X(conv_transpose) X(deform_conv) X(deformed_patches) \
   X(efficient_nms) X(global_average_pool) X(global_lp_pool) X(global_max_pool) X(grid_sample) \
   X(lp_pool) X(max_pool) X(max_pool_indices) X(max_roi_pool) X(max_unpool) \

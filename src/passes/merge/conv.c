@@ -20,6 +20,11 @@ static bool has_one_tap(const tn_node *conv) {
   return true;
 }
 
+static bool is_pointwise(const tn_node *conv) {
+  const int64_t *strides = ((const tn_window *)conv->params)->strides;
+  return has_one_tap(conv) && strides[0] == 1 && strides[1] == 1;
+}
+
 // The producer of `value`, if it is an `op` that only `reader` needs.
 static tn_node *private_producer(const tn_value *value, const tn_op *op, const tn_node *reader) {
   tn_node *producer = tn_value_producer_if(value, op);
@@ -50,11 +55,10 @@ static bool is_gate(const tn_value *value) {
 }
 
 tn_status tn_merge_gate(tn_rewriter *rw, tn_node *node) {
-  if (!is_plain_conv(node) || !has_one_tap(node)) return NULL;
+  if (!is_plain_conv(node) || !is_pointwise(node)) return NULL;
   const tn_info *image = &tn_node_input(node, 0)->info;
   const tn_node *mul = private_producer(tn_node_input(node, 0), &tn_op_mul, node);
-  const int64_t *strides = ((const tn_window *)node->params)->strides;
-  for (int side = 0; mul && side < 2 && strides[0] == 1 && strides[1] == 1; side++) {
+  for (int side = 0; mul && side < 2; side++) {
     tn_value *x = tn_node_input(mul, side), *gate = tn_node_input(mul, !side);
     if (!tn_info_same_shape(&x->info, image) || x->info.constant ||
         gate->info.rank != image->rank || !is_per_channel(&gate->info, image, image->dims[0]) ||
@@ -81,29 +85,40 @@ static tn_value *peel(tn_value **image, const tn_op *op, const tn_node **reader)
   return constant;
 }
 
-// Scales far from 1 could take the weights, or the image before them, out of float16's range.
-static bool are_moderate(const tn_tensor *scales) {
+// Infinite if there is a NaN.
+static double largest_of(const tn_value *constant) {
+  const tn_tensor *tensor = constant->info.constant;
   double largest = 0;
-  for (int64_t i = tn_shape_count(&scales->shape); i--;) {
-    double size = fabs(tn_get_real(scales->type, scales->data, i));
-    if (!(size <= 256)) return false;
-    largest = fmax(largest, size);
+  for (int64_t i = tn_shape_count(&tensor->shape); i--;) {
+    double size = fabs(tn_get_real(tensor->type, tensor->data, i));
+    largest = isnan(size) ? INFINITY : fmax(largest, size);
   }
-  return largest >= 1.0 / 32;
+  return largest;
+}
+
+// Scales far from 1 could take the weights, or the image before them, out of float16's range.
+static bool are_moderate(const tn_value *scales, const tn_value *shifts) {
+  double largest = largest_of(scales);
+  return largest >= 1.0 / 32 && largest <= 256 && largest_of(shifts) <= 256;
+}
+
+// The step that converts an input, or that makes an image for one reader, does it at no cost.
+static bool is_normalised_for_free(const tn_value *x) {
+  return !x->producer || (x->producer->op != &tn_op_concat && tn_value_sole_user(x));
 }
 
 tn_status tn_merge_leading_norm(tn_rewriter *rw, tn_node *node) {
   if (!is_plain_conv(node)) return NULL;
   const int64_t *taps = ((const tn_window *)node->params)->taps;
-  const tn_node *reader = node;
-  tn_value *x = tn_node_input(node, 0), *shifts = peel(&x, &tn_op_add, &reader);
+  const tn_node *relu = private_producer(tn_node_input(node, 0), &tn_op_relu, node);
+  if (relu ? !is_pointwise(node) : taps[0] + taps[1] > TN_MOST_SHIFTED_TAPS) return NULL;
+  const tn_node *reader = relu ? relu : node;
+  tn_value *x = tn_node_input(reader, 0), *shifts = peel(&x, &tn_op_add, &reader);
   tn_value *scales = shifts ? peel(&x, &tn_op_mul, &reader) : NULL;
-  // The step that makes or converts an image normalises it for free, unless others read it too.
-  if (!scales || !x->producer || tn_value_sole_user(x) ||
-      taps[0] + taps[1] > TN_MOST_SHIFTED_TAPS || !are_moderate(scales->info.constant))
-    return NULL;
+  if (!scales || is_normalised_for_free(x) || !are_moderate(scales, shifts)) return NULL;
   tn_value *inputs[] = {x, tn_node_input(node, 1), tn_node_input(node, 2), scales, shifts};
-  tn_rewriter_replace(rw, tn_emit_like(rw, node, &tn_op_affine_conv, inputs, TN_COUNT(inputs)));
+  const tn_op *op = relu ? &tn_op_rectified_conv : &tn_op_affine_conv;
+  tn_rewriter_replace(rw, tn_emit_like(rw, node, op, inputs, TN_COUNT(inputs)));
   return NULL;
 }
 

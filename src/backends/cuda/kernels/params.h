@@ -66,7 +66,7 @@ typedef struct {
   uint32_t chunks, own_blocks, k_blocks, splits;
   tn_groups groups;
 
-  // The gates, or the shortcut's image.
+  // The gates, the scales and shifts, or the shortcut's image.
   const char *second;
   uint32_t second_pitch, shortcut_channels;
   tn_axis shortcut_rows, shortcut_columns;
@@ -84,7 +84,7 @@ typedef struct {
 
 typedef struct {
   tn_tensor_map x, residual, staged_out;
-  tn_tensor_map second;  // The gates, or the shortcut's image.
+  tn_tensor_map second;  // The gates, the scales and shifts, or the shortcut's image.
   const char *weights;   // [k-block][padded output][128 bytes]; see pack.c.
   const float *bias;
   int padded_outputs, tiles_m, positions, out_width;

@@ -2,10 +2,13 @@
 // 16-byte chunks swizzled so that a column of them spreads over all the banks. Shared memory is
 // addressed by 32-bit offsets throughout. Both tile kernels have these macros:
 //   GATED                  1: the pixels are multiplied by a gate for each image and channel
+//   RECTIFIED              1: they are scaled and shifted by channel, and cut off at zero
 //   SHIFTED_Y, SHIFTED_X   the taps, if the bias depends on which of them lie in the image, or 0
 #pragma once
 
 constexpr int ROW_BYTES = TN_BLOCK_BYTES, A_BYTES = BM * ROW_BYTES, B_BYTES = BN * ROW_BYTES;
+
+constexpr bool HAS_PROLOGUE = GATED || RECTIFIED;
 
 DEVICE u32 swizzled(int row, int chunk) {
   return row * ROW_BYTES + (chunk ^ (row & 7)) * TN_CHUNK_BYTES;
@@ -45,6 +48,25 @@ DEVICE uint4 multiply_chunks(uint4 a, uint4 b) {
 #endif
   };
   return {times(a.x, b.x), times(a.y, b.y), times(a.z, b.z), times(a.w, b.w)};
+}
+
+template <int TYPE>
+DEVICE uint4 rectify_chunk(uint4 a, uint4 scales, uint4 shifts) {
+  auto rectified = [](u32 x, u32 scale, u32 shift) {
+    if (TYPE == TN_FLOAT32)
+      return __float_as_uint(
+          quick_relu(fmaf(__uint_as_float(x), __uint_as_float(scale), __uint_as_float(shift))));
+#if __CUDA_ARCH__ >= 800
+    asm("fma.rn.relu.f16x2 %0, %0, %1, %2;" : "+r"(x) : "r"(scale), "r"(shift));
+    return x;
+#else
+    float x0, x1, s0, s1, t0, t1;
+    unpack_pair(x, x0, x1), unpack_pair(scale, s0, s1), unpack_pair(shift, t0, t1);
+    return pack_pair(quick_relu(fmaf(x0, s0, t0)), quick_relu(fmaf(x1, s1, t1)));
+#endif
+  };
+  return {rectified(a.x, scales.x, shifts.x), rectified(a.y, scales.y, shifts.y),
+          rectified(a.z, scales.z, shifts.z), rectified(a.w, scales.w, shifts.w)};
 }
 
 // Where the window of channels starts that a tile sums over; see pack.h.

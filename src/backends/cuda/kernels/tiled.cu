@@ -64,6 +64,8 @@ KERNEL(THREADS) tiled(PARAMS tn_tiled_params p) {
   ROLLED for (u32 step = 0; step < count; step++) {
     if (GATED)
       loader.await_and_gate(p, first + step, stage(step));
+    else if (RECTIFIED)
+      loader.await_and_rectify(p, first + step, stage(step));
     else
       await_oldest_copies();
     // This also says that every warp is done with the stage that is refilled next.

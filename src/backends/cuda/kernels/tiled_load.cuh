@@ -135,4 +135,20 @@ struct Loader {
                    multiply_chunks<X_TYPE>(shared_load(stage + place(i)), gates[i]));
     }
   }
+
+  // Likewise. Past the last channel the scales and shifts are zeros, as the pixels are.
+  __device__ void await_and_rectify(const tn_tiled_params &p, u32 k_block, u32 stage) const {
+    u32 channel = (8 * k_block + threadIdx.x % 8) * CHUNK_ELEMENTS;
+    const char *from = p.second + channel * ELEMENT_BYTES;
+    uint4 scales = {}, shifts = {};
+    if (channel < p.channels) {
+      scales = *(const uint4 *)from;
+      shifts = *(const uint4 *)(from + p.second_pitch * ELEMENT_BYTES);
+    }
+    await_oldest_copies();
+    UNROLL for (int i = 0; i < PIXELS; i++) {
+      shared_store(stage + place(i),
+                   rectify_chunk<X_TYPE>(shared_load(stage + place(i)), scales, shifts));
+    }
+  }
 };

@@ -38,7 +38,7 @@ DEVICE void consume(const Params &p, const Layout &shared, const Work &work, int
     TileSums sums;
     sums.start(p, tile.output, work.rank == 0, me.lane,
                [&](int slab, int half) { return tile.position + me.row(slab, half); });
-    Gates gates(p, tile, me);
+    Prologue prologue(p, tile, me);
     Finisher finisher = {p, tile, me, work.rank};
     pin(sums);
     // Otherwise only the producer would wait, and the program loads its operands in this thread.
@@ -63,7 +63,7 @@ DEVICE void consume(const Params &p, const Layout &shared, const Work &work, int
     int previous = 0, i = 0;
     ROLLED do {
       barrier_wait(shared.full(ring.slot), ring.parity);
-      if (GATED) gates.apply(shared.pixels(ring.slot), warp / 4);
+      if (HAS_PROLOGUE) prologue.apply(shared.pixels(ring.slot), warp / 4);
       multiply_step(sums, shared.pixels(ring.slot) + me.warp / 4 * (A_BYTES / GROUPS),
                     shared.weights(p.resident ? i : ring.slot), p.columns.dilation);
       await_multiplies<1>();

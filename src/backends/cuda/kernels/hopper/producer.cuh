@@ -41,7 +41,7 @@ struct InputCursor {
   }
 
   __device__ void load(const Params &p, u32 to, u32 barrier) const {
-    if (TAPS == 1 && !GATED && step >= p.own_steps)
+    if (TAPS == 1 && !HAS_PROLOGUE && step >= p.own_steps)
       load_im2col(to, p.second, 64 * (step - p.own_steps),
                   Window(position, p.shortcut_rows, p.shortcut_columns), 0, 0, barrier);
     else if (p.im2col)
@@ -49,7 +49,7 @@ struct InputCursor {
                   tap_y * p.rows.dilation, barrier);
     else
       load_matrix(to, p.x, channel + 64 * block, position, barrier);
-    if (GATED) load_matrix(to + A_BYTES, p.second, 64 * block, image, barrier);
+    if (HAS_PROLOGUE) load_matrix(to + A_BYTES, p.second, 64 * block, image, barrier);
   }
 
   __device__ void next(const Params &p) {
@@ -62,7 +62,7 @@ struct InputCursor {
 
 DEVICE void produce(const Params &p, const Layout &shared, const Work &work) {
   prefetch_map(p.x);
-  if (GATED || p.own_steps < p.steps) prefetch_map(p.second);
+  if (HAS_PROLOGUE || p.own_steps < p.steps) prefetch_map(p.second);
   if (work.adds_residual) prefetch_map(p.residual);
   if (STAGED) prefetch_map(p.staged_out);
   int prefetched = prefetch_weights(p, shared, work);

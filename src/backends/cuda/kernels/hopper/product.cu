@@ -10,7 +10,7 @@
 //   SPLIT        blocks of a cluster that share a tile's steps; above 1, a cluster has one tile
 //   STAGED       1: store through shared memory and the copy engine; 0: from registers
 //   TAPS         1, or a whole row of taps, which then read the same pixels at different offsets
-//   EXTRA_ROWS   in a slot after the tile's: the reach of those taps, or the gates
+//   EXTRA_ROWS   in a slot after the tile's: the reach of those taps, or the prologue's factors
 //   DEPTH        sixteens of channels in a step, fewer than 4 for a thin layer
 //   MIN_BLOCKS   caps the registers so that this many blocks fit on a multiprocessor
 
@@ -22,7 +22,7 @@
 #include "backends/cuda/kernels/hopper/wgmma.cuh"
 #include "backends/cuda/kernels/hopper/pipeline.cuh"
 #include "backends/cuda/kernels/hopper/producer.cuh"
-#include "backends/cuda/kernels/hopper/gate.cuh"
+#include "backends/cuda/kernels/hopper/prologue.cuh"
 #include "backends/cuda/kernels/hopper/store.cuh"
 #include "backends/cuda/kernels/hopper/consumer.cuh"
 // clang-format on

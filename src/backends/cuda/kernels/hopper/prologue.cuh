@@ -1,21 +1,24 @@
-// Multiplies a slot's pixels by their images' gates, which lie in the rows after them.
+// Changes a slot's pixels in place. The rows after them hold a gate for each of the tile's images,
+// or else the scales and the shifts.
 #pragma once
 
-struct Gates {
+struct Prologue {
   static constexpr int ROWS = 4 * SLABS;  // A thread takes the same chunk of each.
-  u32 pixels[ROWS], gates[ROWS];
+  u32 pixels[ROWS], gates[ROWS], shifts;
 
-  __device__ Gates(const Params &p, Tile tile, Thread me) {
+  __device__ Prologue(const Params &p, Tile tile, Thread me) {
+    shifts = A_BYTES + swizzled(1, me.lane % 8);
     u32 start = divide(tile.position, p.image_pixels).remainder;
     UNROLL for (int i = 0; i < ROWS; i++) {
       int row = me.warp_row(i / 4) + 4 * (i % 4) + me.lane / 8;
       u32 image = min(divide(start + row, p.image_pixels).quotient, TN_GATE_ROWS - 1);
       pixels[i] = swizzled(row, me.lane % 8);
-      gates[i] = A_BYTES + swizzled(image, me.lane % 8);
+      gates[i] = A_BYTES + swizzled(GATED ? image : 0, me.lane % 8);
     }
   }
 
   __device__ void apply(u32 slot, int warpgroup) const {
+    uint4 shift = RECTIFIED ? shared_load(slot + shifts) : uint4{};
     UNROLL for (int first = 0; first < ROWS; first += 4) {
       uint4 x[4], gate[4];
       UNROLL for (int i = 0; i < 4; i++) {
@@ -26,7 +29,9 @@ struct Gates {
                       : shared_load(slot + gates[first + i]);
       }
       UNROLL for (int i = 0; i < 4; i++) {
-        shared_store(slot + pixels[first + i], multiply_chunks<TN_FLOAT16>(x[i], gate[i]));
+        shared_store(slot + pixels[first + i],
+                     GATED ? multiply_chunks<TN_FLOAT16>(x[i], gate[i])
+                           : rectify_chunk<TN_FLOAT16>(x[i], gate[i], shift));
       }
     }
     fence_for_copies();
