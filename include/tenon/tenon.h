@@ -50,7 +50,8 @@ typedef enum tn_code {
   TN_BUSY = 7,         // Another thread is using the context.
   TN_CANCELLED = 8,    // The progress callback returned false.
   TN_DEVICE_ERROR = 9,
-  TN_INTERNAL = 10,  // A bug in Tenon.
+  TN_INTERNAL = 10,      // A bug in Tenon.
+  TN_PLUGIN_ERROR = 11,  // A plugin has failed, or broken its contract.
 } tn_code;
 
 TN_API tn_code tn_status_code(tn_status status);

@@ -167,6 +167,7 @@ static tn_status read_model(tn_scope *scope, tn_span model) {
   TN_TRY(tn_pb_check(model, "the model"));
   if (!graph.data) return tn_error(TN_INVALID_FILE, "it has no graph, so it is not an ONNX model");
   im->region = &im->graph->region;
+  im->graph->is_from_engine = im->options->owner != NULL;
   TN_TRY(read_opsets(im, model));
   TN_TRY(read_metadata(im, model));
   TN_TRY(tn_onnx_read_functions(im, model));

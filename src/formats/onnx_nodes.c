@@ -2,6 +2,7 @@
 // model's functions becomes that function's nodes.
 #include "formats/onnx_importer.h"
 #include "ops/flow/region.h"
+#include "ops/plugin/registry.h"
 
 typedef TN_LIST(tn_value *) value_list;
 
@@ -184,7 +185,7 @@ static tn_status read_body(tn_scope *scope, tn_span message, const tn_node *like
   if (op && !op->is_internal && tn_region_after(op))
     return read_regions(scope, message, like, op, inputs);
   const tn_onnx_function *function = tn_onnx_find_function(scope->im, message);
-  if (function) {
+  if (function && !tn_plugin_is_registered(like->domain, like->op_type)) {
     tn_scope inner = {scope->im, NULL,
                       &(tn_onnx_call){scope->call, message, function->message, like->name},
                       scope->depth + 1};

@@ -8,6 +8,9 @@ void tn_graph_destroy(tn_graph *graph) {
   if (!graph) return;
   for (size_t i = 0; i < graph->values.count; i++)
     tn_tensor_release(&graph->values.items[i]->tensor);
+  for (size_t i = 0; i < graph->loans.count; i++)
+    graph->loans.items[i].release(graph->loans.items[i].object);
+  tn_free(graph->loans.items);
   tn_free(graph->values.items);
   tn_free(graph->inputs.items);
   tn_free(graph->outputs.items);

@@ -107,6 +107,12 @@ struct tn_node {
   bool removed;
 };
 
+// Something that must live as long as a graph does.
+typedef struct {
+  void *object;
+  tn_release_fn release;
+} tn_loan;
+
 typedef struct {
   tn_region region;  // Nodes, values, names and attributes.
   tn_algebra algebra;
@@ -116,6 +122,8 @@ typedef struct {
   // The model's names for the first terms, which are its inputs' dynamic axes. NULL if unnamed.
   TN_LIST(const char *) axis_names;
   TN_LIST(tn_metadata) metadata;
+  TN_LIST(tn_loan) loans;  // Its nodes' plugins. A copy relies on the original's.
+  bool is_from_engine;
 } tn_graph;
 
 #define TN_EACH_NODE(node, graph) for (tn_node *node = (graph)->first; node; node = node->next)

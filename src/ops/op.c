@@ -1,5 +1,7 @@
 #include "ops/op.h"
 
+#include "ops/plugin/bind.h"
+
 #define ROW(id) &tn_op_##id,
 static const tn_op *const ops[] = {TN_OPS(ROW)};
 
@@ -66,7 +68,7 @@ tn_status tn_node_check(tn_node *node) {
   int required = (int)tn_max(op->min_inputs, needs_all ? node->input_count : 0);
   for (int i = 0; i < required; i++)
     if (!tn_node_input(node, i)) return tn_error(TN_INVALID_FILE, "input %d is missing", i);
-  return check_attributes(node);
+  return tn_node_plugin(node) ? tn_node_check_for_plugin(node) : check_attributes(node);
 }
 
 // Drops the optional outputs at the end that nothing reads, and gives the others all a value.
@@ -104,28 +106,47 @@ static tn_status count_missing(tn_map *missing, const tn_node *node) {
   return tn_map_set(missing, key.text, strlen(key.text), entry);
 }
 
-static tn_status refuse_missing(const tn_map *missing) {
+static tn_status refuse_missing(const tn_map *missing, bool are_plugins) {
   tn_text text = {0};
-  tn_text_add(&text, "the model uses operators that Tenon %s does not have:", TN_VERSION);
+  if (are_plugins)
+    tn_text_add(&text, "the engine needs plugins that are not registered:");
+  else
+    tn_text_add(&text, "the model uses operators that Tenon %s does not have:", TN_VERSION);
   for (size_t i = 0; i < missing->entries.count; i++) {
     const missing_op *entry = missing->entries.items[i].value;
     const tn_node *node = entry->first;
-    tn_text_add(&text, "%s %s (domain %s, version %" PRId64 ", %zu node%s, such as '%s')",
-                i ? "," : "", node->op_type, *node->domain ? node->domain : "ai.onnx", node->opset,
+    tn_text_add(&text, "%s %s (domain %s, version %" PRId64 ", %zu node%s, such as '%s'",
+                i ? "," : "", node->op_type, tn_domain_name(node->domain), node->opset,
                 entry->count, entry->count == 1 ? "" : "s", tn_node_label(node));
+    tn_plugin_list_namesakes(node->op_type, &text);
+    tn_text_add(&text, ")");
   }
-  tn_text_add(&text, "; choosing earlier tensors as the outputs leaves such nodes out");
+  if (are_plugins)
+    tn_text_add(&text, "; give their libraries with --plugin, or register them before loading");
+  else
+    tn_text_add(&text,
+                "; a plugin can add one, and choosing earlier tensors as the outputs leaves such "
+                "nodes out");
   return tn_text_to_error(&text, TN_UNSUPPORTED);
+}
+
+static tn_status find_ops(tn_graph *graph, tn_map *missing) {
+  bool lacks_only_plugins = true;
+  TN_EACH_NODE(node, graph) {
+    if (node->op) continue;
+    bool was_plugin = tn_node_is_saved_plugin(node);
+    TN_TRY(tn_node_bind_plugin(graph, node));
+    if (!node->op && !was_plugin) node->op = find_op(node);
+    if (node->op) continue;
+    lacks_only_plugins &= was_plugin;
+    TN_TRY(count_missing(missing, node));
+  }
+  return missing->entries.count ? refuse_missing(missing, lacks_only_plugins) : NULL;
 }
 
 tn_status tn_graph_bind_ops(tn_graph *graph) {
   tn_map missing = {0};
-  tn_status status = NULL;
-  for (tn_node *node = graph->first; node && !status; node = node->next) {
-    if (!node->op) node->op = find_op(node);
-    if (!node->op) status = count_missing(&missing, node);
-  }
-  if (!status && missing.entries.count) status = refuse_missing(&missing);
+  tn_status status = find_ops(graph, &missing);
   tn_map_clear(&missing);
   for (tn_node *node = graph->first; node && !status; node = node->next) {
     status = tn_node_check(node);

@@ -45,6 +45,7 @@ typedef enum {
   TN_OP_TRANSPOSES,  // Likewise a view, given the right layout.
   TN_OP_MEASURES,    // Reads only its input's shape; the shape rule gives its elements.
   TN_OP_DIRECTS,     // Control flow and sequences, which the runtime interprets between segments.
+  TN_OP_PLUGIN,      // A user's, which is a stage of its own. See ops/plugin.
 } tn_op_kind;
 
 struct tn_op {
@@ -111,8 +112,9 @@ int64_t tn_node_int(const tn_node *node, const char *name, int64_t fallback);
 float tn_node_float(const tn_node *node, const char *name, float fallback);
 const char *tn_node_string(const tn_node *node, const char *name, const char *fallback);
 
+// Whether it lies between segments. The host may have no more to do than launch a plugin's kernel.
 static inline bool tn_op_is_for_host(const tn_op *op) {
-  return op->host || op->kind == TN_OP_DIRECTS;
+  return op->host || op->kind == TN_OP_DIRECTS || op->kind == TN_OP_PLUGIN;
 }
 
 // The producer of `value`, if it is an `op`.

@@ -275,6 +275,7 @@ static const axis_rule rules[] = {
 };
 
 bool tn_node_is_among(const tn_node *node, const char *names) {
+  if (node->op->kind == TN_OP_PLUGIN) return false;  // Its name promises nothing.
   size_t length = strlen(node->op->name);
   for (const char *at = names; (at = strstr(at, node->op->name)); at += length)
     if ((at == names || at[-1] == ' ') && (!at[length] || at[length] == ' ')) return true;
