@@ -109,42 +109,54 @@ static bool add_reshape(const tn_call *call, tn_boxes *boxes) {
   return add(boxes, box);
 }
 
-static tn_box narrowed(tn_box box, int axis, int64_t start, int64_t size) {
-  box.to += start * box.axes[axis].to;
-  box.axes[axis].size = size;
+static tn_box filled(const tn_call *call, tn_box box) {
+  const tn_view *fill = &call->args.in[2];
+  box.source = call->args.input_count > 2 && fill->type ? fill : NULL;
+  box.from = 0;
+  for (int a = 0; a < box.rank; a++) box.axes[a].from = 0;
   return box;
 }
 
-// Cuts `box`, which is whole from `axis` on, into what lies before, within and after the input.
-static bool add_padded(const tn_call *call, tn_box box, int axis, tn_boxes *boxes) {
+// Cuts a box along an axis into what lies before, within and after the input. The parts that are
+// filled are `finished`, and the others go on to the next axis.
+static bool cut_padded(const tn_call *call, const tn_box *box, int axis, tn_boxes *unfinished,
+                       tn_boxes *finished) {
   static const int steps[] = {[TN_PAD_REFLECT] = -1, [TN_PAD_EDGE] = 0, [TN_PAD_WRAP] = 1};
   const tn_pad_params *p = call->params;
-  if (axis == box.rank) return add(boxes, box);
-  int64_t before = p->before[axis], kept = p->kept[axis], stride = box.source->strides[axis];
-  int64_t cuts[] = {0, before, before + kept, box.axes[axis].size};
+  int64_t before = p->before[axis], kept = p->kept[axis], stride = call->args.in[0].strides[axis];
+  int64_t cuts[] = {0, before, before + kept, box->axes[axis].size};
   for (int i = 0; i < 3 && kept > 0; i++) {
-    int64_t size = cuts[i + 1] - cuts[i];
+    tn_box part = *box;
+    int64_t size = part.axes[axis].size = cuts[i + 1] - cuts[i];
+    part.to += cuts[i] * part.axes[axis].to;
+    bool is_padding = i != 1;
     if (!size) continue;
-    tn_box part = narrowed(box, axis, cuts[i], size);
-    if (i != 1 && p->mode == TN_PAD_CONSTANT) {
-      part.source = call->args.input_count > 2 && call->args.in[2].type ? &call->args.in[2] : NULL;
-      part.from = 0;
-      for (int a = 0; a < axis; a++) part.axes[a].from = 0;
-      if (!add(boxes, part)) return false;
+    if (is_padding && p->mode == TN_PAD_CONSTANT) {
+      if (!add(finished, filled(call, part))) return false;
       continue;
     }
-    if (i != 1 && p->mode != TN_PAD_EDGE && size >= kept) return false;
-    int64_t first = i == 1 ? 0 : tn_pad_source(p->mode, cuts[i] - before, kept);
+    bool turns_again = is_padding && p->mode != TN_PAD_EDGE && size >= kept;
+    if (turns_again || unfinished->count == TN_MOST_BOXES) return false;
+    int64_t first = is_padding ? tn_pad_source(p->mode, cuts[i] - before, kept) : 0;
     part.from += (p->first[axis] + first) * stride;
-    part.axes[axis].from = (i == 1 ? 1 : steps[p->mode]) * stride;
-    if (!add_padded(call, part, axis + 1, boxes)) return false;
+    part.axes[axis].from = (is_padding ? steps[p->mode] : 1) * stride;
+    unfinished->items[unfinished->count++] = part;
   }
   return kept > 0;
 }
 
 static bool add_pad(const tn_call *call, tn_boxes *boxes) {
+  tn_boxes parts = {1, {whole_output(call, &call->args.in[0])}};
   boxes->fill = ((const tn_pad_params *)call->params)->fill;
-  return add_padded(call, whole_output(call, &call->args.in[0]), 0, boxes);
+  for (int axis = 0; axis < call->args.out.rank; axis++) {
+    tn_boxes next = {0};
+    for (int i = 0; i < parts.count; i++)
+      if (!cut_padded(call, &parts.items[i], axis, &next, boxes)) return false;
+    parts = next;
+  }
+  for (int i = 0; i < parts.count; i++)
+    if (!add(boxes, parts.items[i])) return false;
+  return true;
 }
 
 typedef bool (*adder)(const tn_call *call, tn_boxes *boxes);
