@@ -2,8 +2,10 @@
 
 from nets import Cases
 
+from .layers import inner
+
 CASES = Cases()
-EVERY_VARIANT = ["excite_silu"]
+EVERY_VARIANT = ["excite_silu", "expansion_silu"]
 
 
 def silu(net, x):
@@ -29,3 +31,22 @@ def excite_by_matrices(net):
     means = net.Flatten(net.GlobalAveragePool(net.input(2, 24, 301)))
     hidden = net.Relu(net.Gemm(means, net.normal(12, 24), net.normal(12), transB=1))
     return net.Sigmoid(net.MatMul(hidden, net.normal(12, 24, scale=0.3)))
+
+
+@CASES.case
+def expansion_silu(net):
+    x = silu(net, net.conv(net.input(2, 24, 19, 22), 24, 75, (1, 1)))
+    return inner(net, silu(net, net.conv(x, 75, 75, (3, 3), group=75, pads=(1, 1, 1, 1))))
+
+
+@CASES.case
+def expansion_halving(net):
+    x = net.Clip(net.conv(net.input(2, 8, 37, 30), 8, 40, (1, 1), bias=False), 0.0, 1.5)
+    return net.conv(x, 40, 40, (5, 5), group=40, strides=(2, 2), auto_pad="SAME_UPPER")
+
+
+@CASES.case
+def expansion_deep(net):
+    """Some of its tiles lie wholly in the padding."""
+    x = net.HardSwish(net.conv(net.input(1, 56, 5, 6), 56, 136, (1, 1)))
+    return inner(net, net.conv(x, 136, 136, (5, 3), group=136, bias=False, pads=(9, 1, 2, 8)))

@@ -44,16 +44,11 @@ static tn_effort effort_of(const tn_cut *cut, const tn_product *product, const t
 
 static void propose(const tn_site *site, const tn_call *call, tn_choice choice,
                     tn_choices *choices) {
-  static const struct {
-    int threads, rounds;
-  } BLOCKS[] = {{64, 1}, {128, 1}, {256, 1}, {64, 2}, {128, 2}, {256, 2}, {128, 4}};
   const tn_gpu *gpu = tn_gpu_of(site->backend);
   tn_product product;
   tn_cut cut;
   if (!read_site(site, choice.variant, &product, &cut) || !tn_cut_measure(call, &cut)) return;
-  for (size_t i = 0; i < TN_COUNT(BLOCKS); i++) {
-    int teams = BLOCKS[i].threads * cut.patch.lanes / TN_SLICE;
-    tn_cut_choose(teams * BLOCKS[i].rounds, BLOCKS[i].rounds, &cut, &choice);
+  for (int i = 0; tn_cut_choose(i, &cut, &choice); i++) {
     tn_effort effort = effort_of(&cut, &product, call);
     choice.seconds = tn_effort_seconds(gpu, &effort);
     tn_choices_offer(choices, choice);

@@ -3,6 +3,9 @@
 
 #include "backends/cuda/gpu.h"
 
+// Bytes that come from L2 count for this many times less.
+#define TN_CACHE_GAIN 2.5
+
 // One launch.
 typedef struct {
   int64_t blocks, shared_bytes;

@@ -77,8 +77,6 @@ static tn_panel take_panel(int64_t *end, int64_t rows, int64_t width, int64_t fr
                     .to_pitch = (uint32_t)(width | 1)};
 }
 
-// Weights come from L2, which is about this much faster than memory.
-static const double CACHE_GAIN = 2.5;
 enum { PER_OCTET = 24, PER_ACTIVATION = 40 };
 
 // Adds the first half's work to the pool's, and lays out its shared memory.
@@ -92,7 +90,7 @@ static void plan_squeeze(const layers *l, tn_excite_launch *p, tn_effort *effort
                           l->padded_units, chunks_of(l->padded_channels, l->type));
   effort->shared_bytes = end * TN_CHUNK_BYTES;
   effort->instructions += tn_sums_instructions(&p->partials, effort->threads, PER_OCTET);
-  effort->bytes += (double)(effort->blocks * p->squeeze.chunks) * TN_CHUNK_BYTES / CACHE_GAIN;
+  effort->bytes += (double)(effort->blocks * p->squeeze.chunks) * TN_CHUNK_BYTES / TN_CACHE_GAIN;
 }
 
 static void plan_excite(const layers *l, tn_excite_launch *p, tn_effort *effort) {
@@ -114,7 +112,7 @@ static void plan_excite(const layers *l, tn_excite_launch *p, tn_effort *effort)
                           tn_sums_instructions(&p->gates, effort->threads, PER_OCTET) +
                           2 * PER_ACTIVATION;
   effort->bytes += (double)(effort->blocks * (p->excite.chunks + ranks * group * units)) *
-                   TN_CHUNK_BYTES / CACHE_GAIN;
+                   TN_CHUNK_BYTES / TN_CACHE_GAIN;
 }
 
 // Gives the number of launches, or 0 if the options do not suit.

@@ -58,6 +58,7 @@ typedef struct {
   X(stem_wgmma)            \
   X(stem_mma)              \
   X(depthwise)             \
+  X(expansion)             \
   X(window)                \
   X(global_pool)           \
   X(excite)                \

@@ -50,12 +50,22 @@ int64_t tn_cut_pixels(const tn_cut *cut) {
   return span(&cut->y, tile_height(cut)) * span(&cut->x, tile_width(cut));
 }
 
+int64_t tn_cut_pixels_inside(const tn_cut *cut) {
+  return tn_min(span(&cut->y, tile_height(cut)), cut->y.size) *
+         tn_min(span(&cut->x, tile_width(cut)), cut->x.size);
+}
+
 // The size of as few equal parts of `count` as have at most `most` each.
 static int even_part(int64_t count, int most) {
   return (int)tn_ceil_div(count, tn_ceil_div(count, most));
 }
 
-void tn_cut_choose(int patches, int rounds, tn_cut *cut, tn_choice *choice) {
+bool tn_cut_choose(int n, tn_cut *cut, tn_choice *choice) {
+  static const struct {
+    int threads, rounds;  // A thread takes a patch in each round.
+  } SIZES[] = {{64, 1}, {128, 1}, {256, 1}, {64, 2}, {128, 2}, {256, 2}, {128, 4}};
+  if (n == TN_COUNT(SIZES)) return false;
+  int rounds = SIZES[n].rounds, patches = SIZES[n].threads / team(cut) * rounds;
   int64_t down = tn_ceil_div(cut->y.out_size, cut->patch.height);
   int64_t across = tn_ceil_div(cut->x.out_size, cut->patch.width), least = INT64_MAX;
   tn_cut trial = *cut;
@@ -75,6 +85,7 @@ void tn_cut_choose(int patches, int rounds, tn_cut *cut, tn_choice *choice) {
   choice->options[TN_CUT_PATCHES_Y] = cut->patches_y;
   choice->options[TN_CUT_PATCHES_X] = cut->patches_x;
   choice->options[TN_CUT_THREADS] = cut->threads;
+  return true;
 }
 
 double tn_cut_instructions(const tn_cut *cut, const tn_program *program) {

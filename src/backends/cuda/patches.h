@@ -29,14 +29,16 @@ bool tn_cut_of_window(const tn_window *window, int rank, tn_patch_shape patch, t
 bool tn_cut_measure(const tn_call *call, tn_cut *cut);
 void tn_cut_take_options(const tn_choice *choice, tn_cut *cut);
 
-// Gives the cut the tile of about this many patches that wastes the least on halos and edges, and
-// a team of threads for every `rounds` of them. Writes that into the options.
-void tn_cut_choose(int patches, int rounds, tn_cut *cut, tn_choice *choice);
+// Gives the cut the nth size of tile and block that is worth trying, in the shape that wastes the
+// least on halos and edges, and writes that into the options. False after the last.
+bool tn_cut_choose(int n, tn_cut *cut, tn_choice *choice);
 
 // For one slice of channels.
 int64_t tn_cut_tiles(const tn_cut *cut);
 // Of one tile's input.
 int64_t tn_cut_pixels(const tn_cut *cut);
+// The most of those that can lie inside the image.
+int64_t tn_cut_pixels_inside(const tn_cut *cut);
 static inline int64_t tn_cut_slices(const tn_cut *cut) {
   return tn_ceil_div(cut->channels, TN_SLICE);
 }

@@ -8,5 +8,5 @@
   X(efficient_nms) X(global_average_pool) X(global_lp_pool) X(global_max_pool) X(grid_sample) \
   X(lp_pool) X(max_pool) X(max_pool_indices) X(max_roi_pool) X(max_unpool) \
   X(non_max_suppression) X(resize_10) X(resize) X(resize_filter) X(roi_align_10) X(roi_align) \
-  X(squeeze_excite) X(stem) X(upsample)
+  X(expanded_depthwise) X(squeeze_excite) X(stem) X(upsample)
 // clang-format on

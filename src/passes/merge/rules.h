@@ -21,6 +21,9 @@ tn_status tn_merge_norm(tn_rewriter *rw, tn_node *node);
 tn_status tn_merge_norm_affine(tn_rewriter *rw, tn_node *node);
 tn_status tn_merge_norm_casts(tn_rewriter *rw, tn_node *node);
 
+// expansion.c
+tn_status tn_merge_expansion(tn_rewriter *rw, tn_node *node);
+
 // stem.c
 tn_status tn_merge_stem(tn_rewriter *rw, tn_node *node);
 tn_status tn_merge_stem_pool(tn_rewriter *rw, tn_node *node);

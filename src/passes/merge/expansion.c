@@ -1,0 +1,45 @@
+// 1x1 Conv -> activation -> depthwise Conv
+#include "ops/image/expansion.kernel.h"
+
+#include "passes/merge/layers.h"
+
+static bool is_small_depthwise(const tn_node *node) {
+  enum { MOST_TAPS = 5 };
+  if (node->op != &tn_op_conv || node->keeps) return false;
+  const tn_window *w = node->params;
+  const tn_info *filters = &tn_node_input(node, 1)->info;
+  const tn_value *biases = tn_node_input(node, 2);
+  for (int i = 0; i < 2; i++)
+    if (w->taps[i] > MOST_TAPS || w->strides[i] > 2 || w->dilations[i] > 1) return false;
+  return filters->constant && filters->rank == 4 && tn_dim_is(filters->dims[0], w->groups) &&
+         tn_dim_is(filters->dims[1], 1) && (!biases || biases->info.constant);
+}
+
+// A tile of the narrow image stays on the chip, and its halo is expanded again for each neighbour.
+// So a tile must be large, and a pixel cheap beside the traffic that it saves.
+static bool is_worth_merging(const tn_abilities *abilities, const tn_dense_layer *layer) {
+  enum { BYTES_PER_CHANNEL = 1024, ROW_ALIGNMENT = 8 };
+  return layer->inputs <= abilities->shared_bytes / BYTES_PER_CHANNEL &&
+         layer->inputs % ROW_ALIGNMENT == 0 && layer->outputs >= layer->inputs;
+}
+
+tn_status tn_merge_expansion(tn_rewriter *rw, tn_node *node) {
+  enum { CONV_ATTRIBUTES = 6 };
+  const tn_abilities *abilities = tn_merge_abilities(rw);
+  if (!abilities->has_tensor_cores || abilities->float32_as != TN_FLOAT16 ||
+      !is_small_depthwise(node) || node->attribute_count > CONV_ATTRIBUTES)
+    return NULL;
+  tn_activation activation;
+  tn_dense_layer layer;
+  tn_value *x = tn_node_input(node, 0), *filters = tn_node_input(node, 1);
+  x = tn_value_sole_user(x) ? tn_match_activation(x, &activation) : NULL;
+  x = x ? tn_match_dense_layer(x, &layer) : NULL;
+  if (!x || x->info.constant || !is_worth_merging(abilities, &layer)) return NULL;
+  tn_attribute attributes[CONV_ATTRIBUTES + 2] = {TN_ACTIVATION("activation", activation)};
+  for (int i = 0; i < node->attribute_count; i++) attributes[1 + i] = node->attributes[i];
+  tn_rewriter_replace(
+      rw, TN_EMIT_WITH(rw, tn_op_expanded_depthwise.name, attributes, x, filters,
+                       tn_emit_biases(rw, tn_node_input(node, 2), filters, layer.outputs),
+                       layer.weights, tn_emit_biases(rw, layer.biases, filters, layer.outputs)));
+  return NULL;
+}
