@@ -6,11 +6,9 @@ from merged import checked_steps, operators
 from nets import Net
 from tactic_cases.mobile import silu
 
-DYNAMIC = {0: "batch", 2: "height", 3: "width"}
-
 
 def image(net, channels=8):
-    return net.input(2, channels, 6, 5, dynamic=DYNAMIC)
+    return net.input(2, channels, 6, 5)
 
 
 def gate(net, hidden=silu, last=None, means=None, units=3, outputs=8, **attributes):
