@@ -1,7 +1,7 @@
 #include "backends/cuda/effort.h"
 
 // Fitted to an H100.
-static const double LAUNCH = 1.2e-6, ROUND_TRIP = 0.6e-6, CYCLE = 1 / 1.7e9;
+static const double LAUNCH = 0.7e-6, ROUND_TRIP = 0.5e-6, CYCLE = 1 / 1.7e9;
 // Bytes a second for each multiprocessor: when all of them read, and when only a few do.
 static const double SHARED_RATE = 22e9, OWN_RATE = 70e9;
 

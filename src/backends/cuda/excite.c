@@ -1,11 +1,13 @@
 // Squeeze-and-excite, by kernels/excite.cu.
 #include "backends/cuda/kernels/excite.h"
 
+#include "backends/cuda/activation.h"
 #include "backends/cuda/pooling.h"
+#include "ops/image/excite.kernel.h"
 
 // By variant: the blocks that share a group of images, as excite.cu counts them.
 enum { TWO_LAUNCHES = 0 };
-static const int BLOCKS[] = {TWO_LAUNCHES, 1, 8};
+static const int BLOCKS[] = {TWO_LAUNCHES, 1, 2, 4, 8};
 
 // The packed weights: the hidden biases and the gates' as floats, and then the two matrices.
 typedef struct {
@@ -77,42 +79,56 @@ static tn_panel take_panel(int64_t *end, int64_t rows, int64_t width, int64_t fr
                     .to_pitch = (uint32_t)(width | 1)};
 }
 
-enum { PER_OCTET = 24, PER_ACTIVATION = 40 };
+static uint32_t take_floats(int64_t *end, int64_t count) {
+  return take(end, chunks_of(count, TN_FLOAT32)) * TN_CHUNK_BYTES;
+}
+
+// The products of a panel's rows with a vector for each image, which are the results of `before`.
+static tn_sums products_of(const tn_panel *panel, tn_type type, const tn_sums *before,
+                           int threads) {
+  uint32_t length = before->per_image.divisor;
+  tn_sums sums = tn_sums_of(before->count / length, panel->chunks / panel->width.divisor,
+                            length / TN_OCTET, true, threads);
+  sums.values = (tn_terms){before->results, length * sizeof(float), 0, TN_OCTET * sizeof(float)};
+  sums.weights = (tn_terms){panel->to * TN_CHUNK_BYTES, 0, panel->to_pitch * TN_CHUNK_BYTES,
+                            TN_OCTET * (uint32_t)tn_type_size(type)};
+  return sums;
+}
 
 // Adds the first half's work to the pool's, and lays out its shared memory.
 static void plan_squeeze(const layers *l, tn_excite_launch *p, tn_effort *effort) {
-  int64_t group = p->pooling.group, octets = p->pooling.octets.divisor;
+  tn_sums *means = &p->pooling.totals;
   int64_t end = effort->shared_bytes / TN_CHUNK_BYTES;
-  p->partials = tn_sums_of(group, l->padded_units, octets, effort->threads);
-  p->means_at = take(&end, chunks_of(p->pooling.totals.count, TN_FLOAT32));
-  p->partials_at = take(&end, chunks_of(p->partials.count, TN_FLOAT32));
-  p->squeeze = take_panel(&end, l->padded_units, chunks_of(octets * TN_OCTET, l->type),
+  means->results = take_floats(&end, means->count);
+  p->squeeze = take_panel(&end, l->padded_units, chunks_of(means->per_image.divisor, l->type),
                           l->padded_units, chunks_of(l->padded_channels, l->type));
+  p->partials = products_of(&p->squeeze, l->type, means, effort->threads);
   effort->shared_bytes = end * TN_CHUNK_BYTES;
-  effort->instructions += tn_sums_instructions(&p->partials, effort->threads, PER_OCTET);
+  effort->instructions += tn_sums_instructions(&p->partials, effort->threads);
   effort->bytes += (double)(effort->blocks * p->squeeze.chunks) * TN_CHUNK_BYTES / TN_CACHE_GAIN;
 }
 
 static void plan_excite(const layers *l, tn_excite_launch *p, tn_effort *effort) {
-  int64_t group = p->pooling.group, end = effort->shared_bytes / TN_CHUNK_BYTES;
+  int64_t end = effort->shared_bytes / TN_CHUNK_BYTES, row = chunks_of(l->padded_units, l->type);
   int64_t ranks = (int64_t)p->pooling.slices.divisor * p->pooling.parts.divisor;
   int64_t gates = tn_round_up(tn_ceil_div(l->channels, ranks), TN_OCTET);
-  int64_t row = chunks_of(l->padded_units, l->type), units = chunks_of(l->padded_units, TN_FLOAT32);
-  p->hidden = tn_sums_of(group, l->padded_units, ranks, effort->threads);
-  p->gates = tn_sums_of(group, gates, l->padded_units / TN_OCTET, effort->threads);
-  p->inbox_at = take(&end, ranks * group * units);
-  p->hidden_at = take(&end, group * units);
-  p->barrier_at = take(&end, 1);
+  int64_t units = chunks_of(l->padded_units, TN_FLOAT32), inbox = ranks * p->pooling.group * units;
+  p->hidden = tn_sums_of(p->pooling.group, l->padded_units, ranks, false, effort->threads);
+  p->partials.results = take(&end, inbox) * TN_CHUNK_BYTES;
+  p->hidden.values = (tn_terms){p->partials.results, (uint32_t)units * TN_CHUNK_BYTES,
+                                sizeof(float), p->hidden.count * sizeof(float)};
+  p->hidden.results = take_floats(&end, p->hidden.count);
+  p->barrier = take(&end, 1) * TN_CHUNK_BYTES;
   p->excite = take_panel(&end, gates, row, l->channels, row);
   p->hidden_biases = take_panel(&end, 1, units, 1, units);
   p->gate_biases = take_panel(&end, 1, chunks_of(gates, TN_FLOAT32), 1,
                               chunks_of(l->padded_channels, TN_FLOAT32));
+  p->gates = products_of(&p->excite, l->type, &p->hidden, effort->threads);
   effort->shared_bytes = end * TN_CHUNK_BYTES;
-  effort->instructions += tn_sums_instructions(&p->hidden, effort->threads, 5) +
-                          tn_sums_instructions(&p->gates, effort->threads, PER_OCTET) +
-                          2 * PER_ACTIVATION;
-  effort->bytes += (double)(effort->blocks * (p->excite.chunks + ranks * group * units)) *
-                   TN_CHUNK_BYTES / TN_CACHE_GAIN;
+  effort->instructions += tn_sums_instructions(&p->hidden, effort->threads) +
+                          tn_sums_instructions(&p->gates, effort->threads);
+  effort->bytes +=
+      (double)(effort->blocks * (p->excite.chunks + inbox)) * TN_CHUNK_BYTES / TN_CACHE_GAIN;
 }
 
 // Gives the number of launches, or 0 if the options do not suit.
@@ -121,7 +137,7 @@ static int plan(const layers *l, const tn_view *image, const tn_choice *choice, 
   if (!tn_pooling_of(image, choice->options, &p->pooling)) return 0;
   efforts[0] = tn_pooling_effort(&p->pooling, image, choice->options[TN_POOL_BLOCK]);
   efforts[1] = (tn_effort){
-      .blocks = efforts[0].blocks, .threads = TN_SMALL_BLOCK, .registers = 32, .round_trips = 1};
+      .blocks = efforts[0].blocks, .threads = TN_SMALL_BLOCK, .registers = 64, .round_trips = 1};
   int count = BLOCKS[choice->variant] == TWO_LAUNCHES ? 2 : 1;
   plan_squeeze(l, p, &efforts[0]);
   plan_excite(l, p, &efforts[count - 1]);
@@ -148,7 +164,7 @@ static void propose_ranks(const tn_site *site, const tn_view *image, int ranks, 
   enum { LARGEST_GROUP = 16 };
   int *options = choice.options;
   for (int group = 1; group <= tn_min(image->dims[0], LARGEST_GROUP); group *= 2) {
-    for (int threads = 256; threads <= TN_POOL_THREADS; threads *= 2) {
+    for (int threads = 128; threads <= TN_POOL_THREADS; threads *= 2) {
       tn_choice best = {.seconds = INFINITY};
       options[TN_POOL_GROUP] = group;
       options[TN_POOL_BLOCK] = threads;
@@ -185,6 +201,9 @@ static void write_source(const tn_site *site, int variant, tn_text *source) {
   tn_source_define(source, "X_TYPE", layers_of(site).type);
   tn_source_define(source, "IS_MAXIMUM", false);
   tn_source_define(source, "BLOCKS", BLOCKS[variant]);
+  const tn_excite_params *functions = site->node->params;
+  tn_source_activation(source, "HIDDEN", &functions->hidden);
+  tn_source_activation(source, "GATE", &functions->gate);
   tn_source_include(source, "excite.cu");
 }
 
@@ -193,7 +212,6 @@ static tn_status configure(const tn_job *job, tn_launches *launches) {
   tn_effort efforts[2];
   tn_excite_launch p = {.units = (uint32_t)l.units,
                         .workspace = job->workspace,
-                        .functions = *(const tn_excite_params *)job->call.params,
                         .epilogue = tn_epilogue_of_call(&job->call, gate_rows(&job->site).order)};
   int count = plan(&l, &job->call.args.in[0], &job->choice, &p, efforts);
   if (!count) return tn_choice_refusal(&job->choice);

@@ -1,6 +1,7 @@
 // A depthwise convolution with the 1x1 convolution before it, by kernels/expansion.cu.
 #include "backends/cuda/kernels/expansion.h"
 
+#include "backends/cuda/activation.h"
 #include "backends/cuda/patches.h"
 #include "ops/image/expansion.kernel.h"
 
@@ -159,13 +160,9 @@ static void write_source(const tn_site *site, int variant, tn_text *source) {
   tn_cut cut;
   if (!read_site(site, variant, &cut)) return;
   const tn_activation *f = &((const tn_expansion_params *)site->node->params)->activation;
-  const float numbers[] = {f->scale, f->shift, f->low, f->high};
   tn_source_epilogue(source, site, program_of(site), ORDER, cut.patch.lanes);
   tn_source_cut(source, &cut, TN_FLOAT16);
-  tn_text_add(source, "#define ACTIVATION {%d, %d", f->is_sigmoid, f->is_factor);
-  for (size_t i = 0; i < TN_COUNT(numbers); i++)
-    tn_text_add(source, ", __uint_as_float(%" PRIu32 "u)", tn_float_bits(numbers[i]));
-  tn_text_add(source, "}\n");
+  tn_source_activation(source, "ACTIVATION", f);
   tn_source_include(source, "expansion.cu");
 }
 

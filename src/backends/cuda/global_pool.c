@@ -18,7 +18,7 @@ static void propose(const tn_site *site, const tn_call *call, tn_choice choice,
   int *options = choice.options;
   options[TN_POOL_PARTS] = options[TN_POOL_GROUP] = 1;
   for (int wide = 1; wide <= WIDEST && wide < 2 * octets && tn_call_is_small(call); wide *= 2) {
-    for (int threads = 256; threads <= TN_POOL_THREADS; threads *= 4) {
+    for (int threads = 128; threads <= TN_POOL_THREADS; threads *= 2) {
       tn_pooling pooling;
       options[TN_POOL_SLICES] = (int)tn_ceil_div(octets, wide);
       options[TN_POOL_BLOCK] = threads;

@@ -8,9 +8,10 @@
 // The options of such a tactic.
 enum { TN_POOL_SLICES, TN_POOL_PARTS, TN_POOL_GROUP, TN_POOL_BLOCK };
 
-tn_sums tn_sums_of(int64_t images, int64_t per_image, int64_t terms, int threads);
-// What a thread issues for them, at this many instructions for a term.
-double tn_sums_instructions(const tn_sums *sums, int threads, double term);
+// Leaves it to the caller to say where things lie.
+tn_sums tn_sums_of(int64_t images, int64_t per_image, int64_t terms, bool is_weighted, int threads);
+// What a thread issues for them.
+double tn_sums_instructions(const tn_sums *sums, int threads);
 
 // False if a block has too few threads for its octets.
 bool tn_pooling_of(const tn_view *image, const int *options, tn_pooling *out_pooling);

@@ -1,109 +1,93 @@
 // Squeeze-and-excite. The first layer is linear, so each block of a group pools its own share and
 // makes a partial hidden vector of that. Then each adds them all up, and computes some of the
 // gates. All weights are in shared memory before the previous kernel ends.
-//   BLOCKS   in a group, as a cluster if there are several; 0: any number, in two launches
+//   BLOCKS         in a group, as a cluster if there are several; 0: any number, in two launches
+//   HIDDEN, GATE   the two activations
+#include "backends/cuda/kernels/activation.cuh"
 #include "backends/cuda/kernels/excite.h"
 #include "backends/cuda/kernels/pooling.cuh"
 
 typedef tn_excite_launch Params;
 
-template <typename T = float>
-DEVICE T *shared_at(u32 chunk) {
-  return (T *)(block_memory() + chunk * TN_CHUNK_BYTES);
-}
-
 DEVICE void stage_panel(const tn_panel &panel, u32 first_row, u32 first_chunk) {
   ROLLED for (u32 n = threadIdx.x; n < panel.chunks; n += blockDim.x) {
     Split at = divide(n, panel.width);
     u32 row = first_row + at.quotient, chunk = first_chunk + at.remainder;
+    u32 to = panel.to + at.quotient * panel.to_pitch + at.remainder;
     bool exists = row < panel.from_rows && chunk < panel.from_pitch;
-    stage_chunk(shared_at<char>(panel.to + at.quotient * panel.to_pitch + at.remainder),
+    stage_chunk(block_memory() + to * TN_CHUNK_BYTES,
                 (const uint4 *)panel.from + (exists ? row * panel.from_pitch + chunk : 0), exists);
   }
 }
 
-// For each image, the products of the panel's rows with that image's vector.
-template <typename Finish>
-DEVICE void multiply(const tn_sums &sums, const tn_panel &panel, const float *vectors,
-                     Finish finish) {
-  auto term = [&](u32 image, u32 row, u32 octet) {
-    float weights[8], v[8], even = 0, odd = 0;
-    load_octet<X_TYPE>(shared_at(panel.to + row * panel.to_pitch), octet * TN_OCTET, weights);
-    load_octet<TN_FLOAT32>(vectors, (image * sums.terms + octet) * TN_OCTET, v);
-    UNROLL for (int i = 0; i < 8; i += 2) even += weights[i] * v[i],
-        odd += weights[i + 1] * v[i + 1];
-    return even + odd;
-  };
-  for_each_sum(sums, term, finish);
-}
+struct Squeeze {
+  Walk walk;
+  Seat seat;
+  u32 channels;  // From the share's first to the image's last.
 
-DEVICE void stage_squeeze(const Params &p, const Share &share) {
-  stage_panel(p.squeeze, 0, share.channel / TN_OCTET * (OCTET_WORDS / 4));
-}
+  __device__ Squeeze(const Params &p, const Share &share)
+      : walk(p.pooling, share), seat(p.partials) {
+    channels = now(max(p.pooling.channels, share.channel) - share.channel);
+    stage_panel(p.squeeze, 0, share.channel / TN_OCTET * (OCTET_WORDS / 4));
+  }
 
-DEVICE u32 first_gate(const Params &p, const Share &share) {
-  return share.rank * p.gates.per_image.divisor;
-}
+  // Calls send(seat, sum) for each element of the partial vectors.
+  template <typename Send>
+  __device__ void run(const Params &p, Send send) const {
+    pool_share(p.pooling, walk, [&](const Seat &mean, float total) {
+      *floats_at(mean.result) = mean.index < channels ? total * p.pooling.scale : 0;
+    });
+    __syncthreads();
+    for_each_sum<true>(p.partials, seat, send);
+  }
+};
 
-DEVICE void stage_excite(const Params &p, const Share &share) {
-  stage_panel(p.excite, first_gate(p, share), 0);
-  stage_panel(p.hidden_biases, 0, 0);
-  stage_panel(p.gate_biases, 0, first_gate(p, share) / 4);
-}
+struct Excite {
+  Seat unit_seat, gate_seat;
+  u32 first_image, first_gate, unit_biases, gate_biases;
 
-DEVICE void squeeze_share(const Params &p, const Share &share, float *partials) {
-  const tn_pooling &pooling = p.pooling;
-  float *means = shared_at(p.means_at), scale = 1.0f / pooling.pixels;
-  pool_share(pooling, share, shared_at(0), [&](u32 image, u32 channel, float total) {
-    means[image * pooling.totals.per_image.divisor + channel] =
-        share.channel + channel < pooling.channels ? total * scale : 0;
-  });
-  __syncthreads();
-  multiply(p.partials, p.squeeze, means, [&](u32 image, u32 unit, float sum) {
-    partials[image * p.partials.per_image.divisor + unit] = sum;
-  });
-}
+  __device__ Excite(const Params &p, const Share &share) : unit_seat(p.hidden), gate_seat(p.gates) {
+    first_image = now(share.image), first_gate = now(share.rank * p.gates.per_image.divisor);
+    unit_biases = now(shared_address(p.hidden_biases.to * TN_CHUNK_BYTES));
+    gate_biases = now(shared_address(p.gate_biases.to * TN_CHUNK_BYTES));
+    stage_panel(p.excite, first_gate, 0);
+    stage_panel(p.hidden_biases, 0, 0);
+    stage_panel(p.gate_biases, 0, first_gate / 4);
+  }
 
-DEVICE void excite_share(const Params &p, const Share &share) {
-  const float *inbox = shared_at(p.inbox_at);
-  float *hidden = shared_at(p.hidden_at);
-  u32 length = p.hidden.per_image.divisor;
-  for_each_sum(
-      p.hidden,
-      [&](u32 image, u32 unit, u32 rank) {
-        return inbox[rank * p.hidden.count + image * length + unit];
-      },
-      [&](u32 image, u32 unit, float sum) {
-        sum = tn_activate(&p.functions.hidden, sum + shared_at(p.hidden_biases.to)[unit]);
-        hidden[image * length + unit] = unit < p.units ? sum : 0;
-      });
-  __syncthreads();
-  multiply(p.gates, p.excite, hidden, [&](u32 image, u32 gate, float sum) {
-    float v[] = {tn_activate(&p.functions.gate, sum + shared_at(p.gate_biases.to)[gate])};
-    finish(p.epilogue, share.image + image, first_gate(p, share) + gate, v);
-  });
-}
+  // Once the inbox is full.
+  __device__ void run(const Params &p) const {
+    for_each_sum<false>(p.hidden, unit_seat, [&](const Seat &seat, float sum) {
+      sum = activate(HIDDEN, sum + floats_at(unit_biases)[seat.index]);
+      *floats_at(seat.result) = seat.index < p.units ? sum : 0;
+    });
+    __syncthreads();
+    for_each_sum<true>(p.gates, gate_seat, [&](const Seat &seat, float sum) {
+      float v[] = {activate(GATE, sum + floats_at(gate_biases)[seat.index])};
+      finish(p.epilogue, first_image + seat.image, first_gate + seat.index, v);
+    });
+  }
+};
 
 #if BLOCKS == 0
 
-// The workspace is [group][rank][image][hidden].
 POOL_KERNEL squeeze(PARAMS Params p) {
   allow_next_kernel();
-  Share share(p.pooling);
-  stage_squeeze(p, share);
-  squeeze_share(p, share, p.workspace + blockIdx.x * p.hidden.count);
+  float *partials = p.workspace + blockIdx.x * p.partials.count;
+  Squeeze(p, Share(p.pooling)).run(p, [&](const Seat &seat, float sum) { partials[seat.n] = sum; });
 }
 
 POOL_KERNEL excite(PARAMS Params p) {
   allow_next_kernel();
   Share share(p.pooling);
-  stage_excite(p, share);
-  u32 chunks = p.hidden.terms * p.hidden.count / 4;
+  u32 chunks = now(p.hidden.terms * p.hidden.count / 4), first = now(share.group * chunks);
+  Excite excite(p, share);
   await_previous_kernel();
-  for (u32 n = threadIdx.x; n < chunks; n += blockDim.x)
-    stage_chunk(shared_at<char>(p.inbox_at + n), (uint4 *)p.workspace + share.group * chunks + n);
+  ROLLED for (u32 n = threadIdx.x; n < chunks; n += blockDim.x)
+      stage_chunk(block_memory() + p.hidden.values.start + n * TN_CHUNK_BYTES,
+                  (const uint4 *)p.workspace + (first + n));
   await_staged_chunks();
-  excite_share(p, share);
+  excite.run(p);
 }
 
 #elif BLOCKS == 1
@@ -111,55 +95,43 @@ POOL_KERNEL excite(PARAMS Params p) {
 POOL_KERNEL excite(PARAMS Params p) {
   allow_next_kernel();
   Share share(p.pooling);
-  stage_squeeze(p, share);
-  stage_excite(p, share);
-  squeeze_share(p, share, shared_at(p.inbox_at));
+  Squeeze squeeze(p, share);
+  Excite excite(p, share);
+  squeeze.run(p, [](const Seat &seat, float sum) { *floats_at(seat.result) = sum; });
   __syncthreads();
-  excite_share(p, share);
+  excite.run(p);
 }
 
 #else
 
 #include "backends/cuda/kernels/hopper/barrier.cuh"
 
-DEVICE u32 address_of(u32 chunk) { return (u32)__cvta_generic_to_shared(shared_at(chunk)); }
-
-// Each inbox's barrier counts the bytes, so this is one hop, and a block stays until it has all.
-DEVICE void exchange_partials(const Params &p, u32 rank) {
-  u32 chunks = p.hidden.count / 4, peer = threadIdx.x / 32 % BLOCKS;
-  u32 to = in_block(address_of(p.inbox_at + rank * chunks), peer);
-  u32 barrier = in_block(address_of(p.barrier_at), peer);
-  ROLLED for (u32 n = threadIdx.x / (32 * BLOCKS) * 32 + threadIdx.x % 32; n < chunks;
-              n += blockDim.x / BLOCKS) {
-    float4 v = *shared_at<float4>(p.partials_at + n);
-    asm volatile(
-        "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.f32 [%0], {%1, %2, %3, %4}, "
-        "[%5];" ::"r"(to + n * TN_CHUNK_BYTES),
-        "f"(v.x), "f"(v.y), "f"(v.z), "f"(v.w), "r"(barrier)
-        : "memory");
-  }
-  barrier_wait(address_of(p.barrier_at), 0);
-}
-
-// A block has a multiple of BLOCKS warps.
+// A block writes its partials into every inbox, whose barrier counts the bytes. That is one hop,
+// and no block ends while another may still write to it.
 POOL_KERNEL __cluster_dims__(BLOCKS, 1, 1) excite(PARAMS Params p) {
   allow_next_kernel();
   Share share(p.pooling);
+  u32 barrier = now(shared_address(p.barrier)), bytes = p.partials.count * sizeof(float);
+  u32 own_row = now(share.rank * bytes);
   if (!threadIdx.x) {
-    barrier_init(address_of(p.barrier_at), 1);
-    barrier_expect(address_of(p.barrier_at), BLOCKS * p.hidden.count * sizeof(float));
+    barrier_init(barrier, 1);
+    barrier_expect(barrier, BLOCKS * bytes);
     asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
   }
   __syncwarp();
   asm volatile("barrier.cluster.arrive.relaxed.aligned;" ::: "memory");
-  stage_squeeze(p, share);
-  stage_excite(p, share);
+  Squeeze squeeze(p, share);
+  Excite excite(p, share);
   __syncwarp();
   asm volatile("barrier.cluster.wait.aligned;" ::: "memory");
-  squeeze_share(p, share, shared_at(p.partials_at));
-  __syncthreads();
-  exchange_partials(p, share.rank);
-  excite_share(p, share);
+  squeeze.run(p, [&](const Seat &seat, float sum) {
+    UNROLL for (int peer = 0; peer < BLOCKS; peer++) asm volatile(
+        "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.f32 [%0], %1, [%2];" ::"r"(
+            in_block(seat.result + own_row, peer)),
+        "f"(sum), "r"(in_block(barrier, peer)) : "memory");
+  });
+  barrier_wait(barrier, 0);
+  excite.run(p);
 }
 
 #endif

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "backends/cuda/kernels/pooling.h"
-#include "ops/image/excite.kernel.h"
 
 // The rows of a matrix that a block copies into shared memory, or a stretch of each. In chunks.
 typedef struct {
@@ -13,16 +12,13 @@ typedef struct {
 } tn_panel;
 
 // The panels are of [hidden][channels] and [channels][hidden], with both padded to whole octets.
+// The values of `hidden` are a block's inbox: all the partials, as [rank][image][hidden].
 typedef struct {
   tn_pooling pooling;
   tn_panel squeeze, excite, hidden_biases, gate_biases;
   tn_sums partials, hidden, gates;
-  // Where these lie in shared memory, in chunks: [image][channel of the slice], [image][hidden],
-  // [rank][image][hidden] and [image][hidden] again.
-  uint32_t means_at, partials_at, inbox_at, hidden_at;
-  uint32_t barrier_at;
-  uint32_t units;  // The hidden ones, without padding.
-  float *workspace;
-  tn_excite_params functions;
+  uint32_t barrier;  // In shared memory.
+  uint32_t units;    // The hidden ones, without padding.
+  float *workspace;  // An inbox for each group.
   tn_epilogue epilogue;
 } tn_excite_launch;

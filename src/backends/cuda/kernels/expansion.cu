@@ -2,10 +2,10 @@
 // image in shared memory. For each of its slices in turn, it expands that on the tensor cores and
 // convolves the result, which never leaves the chip.
 //   ACTIVATION   a tn_activation
+#include "backends/cuda/kernels/activation.cuh"
 #include "backends/cuda/kernels/expansion.h"
 #include "backends/cuda/kernels/mma.cuh"
 #include "backends/cuda/kernels/patches.cuh"
-#include "ops/image/activation.kernel.h"
 
 typedef tn_expansion_launch Params;
 
@@ -65,18 +65,6 @@ DEVICE void stage_pixels(const Params &p, u32 count) {
   }
 }
 
-// As tn_activate, for a result that is about to be rounded to float16.
-DEVICE float activate(float x) {
-  const tn_activation f = ACTIVATION;
-  float y = f.scale == 1 && f.shift == 0 ? x : fmaf(x, f.scale, f.shift);
-  if (f.is_sigmoid)
-    return f.is_factor ? fmaf(0.5f * x, quick_tanh(0.5f * y), 0.5f * x) : quick_sigmoid(y);
-  if (f.is_factor && f.low == 0 && f.high == 1) return x * __saturatef(y);
-  y = f.low == 0 ? quick_relu(y) : y < f.low ? f.low : y;
-  if (f.high < __uint_as_float(0x7f800000) && y > f.high) y = f.high;
-  return f.is_factor ? x * y : y;
-}
-
 // The weights' columns are in such an order that a thread gets an octet of each of two pixels.
 struct Slab {
   float sums[4][4];
@@ -115,7 +103,7 @@ DEVICE void expand(const Params &p, u32 count) {
     for (u32 i = 1; i < steps; i++) slab.step(from + i * STEP_BYTES, weights + i * STEP_CHUNKS);
     UNROLL for (int pixel = 0; pixel < 2; pixel++) {
       float v[8];
-      UNROLL for (int i = 0; i < 8; i++) v[i] = activate(slab.at(pixel, i));
+      UNROLL for (int i = 0; i < 8; i++) v[i] = activate(ACTIVATION, slab.at(pixel, i));
       *(uint4 *)(block_memory() + to[pixel]) = pack_octet(v);
     }
   }
