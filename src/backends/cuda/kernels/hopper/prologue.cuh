@@ -23,10 +23,7 @@ struct Prologue {
       uint4 x[4], gate[4];
       UNROLL for (int i = 0; i < 4; i++) {
         x[i] = shared_load(slot + pixels[first + i]);
-        // Shared memory's bandwidth bounds this, and neighbouring rows are mostly of one image.
-        gate[i] = i && gates[first + i] == gates[first + i - 1]
-                      ? gate[i - 1]
-                      : shared_load(slot + gates[first + i]);
+        gate[i] = GATED || !i ? shared_load(slot + gates[first + i]) : gate[0];
       }
       UNROLL for (int i = 0; i < 4; i++) {
         shared_store(slot + pixels[first + i],
