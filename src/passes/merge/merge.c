@@ -18,7 +18,7 @@ tn_status tn_graph_merge_layers(tn_graph *graph, tn_abilities abilities) {
       tn_merge_instance_norm,
       tn_merge_group_norm,
       tn_merge_global_mean,
-      tn_infer_rule, tn_merge_stem, tn_merge_stem_pool, tn_merge_squeeze_excite, tn_merge_expansion,
+      tn_merge_expansion,
   };
   // clang-format on
   return tn_rewrite(graph, rules, TN_COUNT(rules), &abilities);
