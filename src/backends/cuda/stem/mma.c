@@ -4,10 +4,10 @@
 enum { HEIGHT, WIDTH, GROUPS };  // The options: a tile of the output.
 
 static const tn_stem_shape shapes[] = {
-    {256, 2, 2, 1, 8, TN_FITS_ANY_SHAPE}, {128, 2, 4, 2, 12, TN_FITS_ANY_SHAPE},
-    {256, 2, 2, 2, 6, TN_FITS},           {256, 2, 4, 1, 6, TN_FITS},
-    {256, 4, 1, 1, 4, TN_FITS},           {512, 2, 1, 1, 3, TN_FITS},
-    {128, 4, 2, 1, 12, TN_FITS},          {128, 3, 2, 2, 12, TN_FITS},
+    {256, 2, 2, 1, 8, TN_FITS_ANY_SHAPE},  // It has room for every Stem.
+    {256, 2, 2, 2, 6, TN_FITS_ANY_SHAPE},
+    {256, 4, 1, 1, 4, TN_FITS},
+    {128, 2, 4, 2, 12, TN_FITS},
 };
 
 static int64_t groups_of(const tn_site *site) {

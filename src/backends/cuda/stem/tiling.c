@@ -57,9 +57,9 @@ static double memory_cycles(const tn_stem_problem *problem, const tn_stem_tiling
   double out_bytes = (double)(tn_min(t->groups * TN_STEM_GROUP, out->dims[1]) *
                               (int64_t)tn_type_size((tn_type)out->type));
   double own = (double)(x->dims[2] * x->dims[3]) / (double)(area(t->cut.tiles) * t->splits);
-  // A row of a patch takes whole sectors, but what neighbours read too comes from the cache.
-  double read = (double)(t->cut.patch[0] * (t->cut.patch[1] + 8));
-  return ((own + read / 4) * in_bytes + (double)area(t->cut.tile) * out_bytes) / 13;
+  // A row of a patch takes whole lines, but what neighbours read too comes from the cache.
+  double read = (double)(t->cut.patch[0] * (t->cut.patch[1] + 48));
+  return ((own + read / 6) * in_bytes + (double)area(t->cut.tile) * out_bytes) / 13;
 }
 
 static tile_cost cost_of(const tn_stem_problem *problem, const tn_stem_tiling *t) {
@@ -79,7 +79,7 @@ static tile_cost cost_of(const tn_stem_problem *problem, const tn_stem_tiling *t
   double shared = jobs * banks + items / 8 * ((double)area(p->pool.taps) + 4);
   double pool_rounds = ceil(items / shape->threads);
   return (tile_cost){fmax(fmax(1.3 * issue, memory_cycles(problem, t)),
-                          1.2 * fmax(shared, ceil(jobs / 4) * tensor)),
+                          1.5 * fmax(shared, ceil(jobs / 4) * tensor)),
                      200 + rounds * fmax(tensor + 2 * (job - multiply), 2 * job) + 2 * fetch +
                          3 * pool_rounds * item};
 }

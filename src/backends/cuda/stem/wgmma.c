@@ -2,7 +2,7 @@
 #include "backends/cuda/stem/common.h"
 
 enum { HEIGHT, WIDTH };  // The options: a tile of the output.
-enum { MOST_TAPS = 8, RESIDENT = 3, TRIED = 6 };
+enum { MOST_TAPS = 8, TRIED = 4 };
 
 static tn_fit fit(const tn_site *site, int variant) {
   (void)variant;
@@ -36,18 +36,13 @@ static int64_t strip_width(const tn_call *call) {
   return tn_ceil_div(width, tn_ceil_div(width, widest));
 }
 
-// In cycles of a multiprocessor. Its blocks take turns at the tensor cores, and each has a row's
-// other work to do in between.
+// In cycles. A row of the output takes twice as long on a full multiprocessor as on an empty one.
 static double estimate(const tn_site *site, const tn_call *call, const tn_stem_tiles *t) {
   const tn_window *conv = call->params;
-  double line = 32.0 * (double)(conv->taps[0] * row_steps(conv));
-  double lines = (double)t->sums[0], rows = (double)t->tile[0];
-  double busy = 700 + fmax(1.1 * lines * line, 650 * rows);
-  double alone = 2500 + lines * (line + 200) + 900 * rows;
-  int64_t blocks =
-      tn_ceil_div(t->count * groups_of(site), tn_gpu_of(site->backend)->multiprocessors);
-  double waves = (double)tn_ceil_div(blocks, RESIDENT);
-  return (1000 + hypot((double)blocks * busy, 0.7 * waves * alone)) / 1.7e9;
+  double places = TN_STRIP_RESIDENT * tn_gpu_of(site->backend)->multiprocessors;
+  double load = (double)(t->count * groups_of(site)) / places, waves = ceil(load);
+  double row = 850 + 64 * (double)(conv->taps[0] * row_steps(conv));
+  return (2700 + waves * 1500 + (waves + load) * (double)t->tile[0] * row) / 1.7e9;
 }
 
 static void propose(const tn_site *site, const tn_call *call, tn_choice choice,
@@ -106,7 +101,6 @@ static void pack(const tn_tactic *tactic, const tn_site *site, void *packed) {
 static void write_source(const tn_site *site, int variant, tn_text *source) {
   (void)variant;
   tn_stem_source(site, source);
-  tn_source_define(source, "RESIDENT", RESIDENT);
   tn_source_include(source, "stem/wgmma.cu");
 }
 

@@ -20,6 +20,7 @@ enum {
   TN_STRIP_BIAS_BYTES = 256,
   TN_STRIP_STEP_BYTES = 2048,
   TN_STRIP_THREADS = 128,
+  TN_STRIP_RESIDENT = 3,  // Blocks that share a multiprocessor.
   TN_STRIP_RING = 16,
   TN_STRIP_ROW_BYTES = 1024,
   TN_STRIP_SUMS = 64,

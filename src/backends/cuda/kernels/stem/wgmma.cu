@@ -7,9 +7,9 @@
 // weights are the left one, in registers. A thread's sums for successive rows are then for the same
 // outputs and columns, so it pools down the picture alone, and only the maxima go through shared
 // memory.
-// A row of the window is filled up to a multiple of four taps with weights of zero, so a pixel that
-// is not finite spoils up to three more taps' worth of sums than it should.
-//   RESIDENT  the blocks that share a multiprocessor
+//
+// Weights of zero fill a row of the window up to a multiple of four taps. So a pixel that is not
+// finite also spoils the sums whose windows end just before it.
 
 #include "backends/cuda/kernels/stem/picture.cuh"
 
@@ -128,7 +128,7 @@ DEVICE void raise(Line &most, const Line &line) {
   UNROLL for (int i = 0; i < 16; i++) most[i] = larger_pair(most[i], line[i]);
 }
 
-KERNEL(THREADS, RESIDENT) stem(PARAMS Params p) {
+KERNEL(THREADS, TN_STRIP_RESIDENT) stem(PARAMS Params p) {
   allow_next_kernel();
   Strip strip(p);
   Column column(p, strip.tile, 0, threadIdx.x);
