@@ -40,7 +40,9 @@ def test_tensor_cores(tenon, device, precision, names):
 
 @pytest.mark.gpu
 def test_kernels_of_an_older_gpu(tenon, device):
-    assert "mma" in differential(tenon, f"{device}/75", "fp16", ["few_channels", "pools"])
+    assert "mma" in differential(
+        tenon, f"{device}/75", "fp16", ["few_channels", "pools", "stem_small"]
+    )
 
 
 @pytest.mark.parametrize(

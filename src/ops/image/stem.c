@@ -2,8 +2,7 @@
 
 #include "ops/image/window.h"
 
-static const char PREFIX[] = "pool_";
-enum { PREFIX_LENGTH = sizeof PREFIX - 1 };
+enum { PREFIX_LENGTH = sizeof "pool_" - 1 };
 static const char *const pool_attributes[] = {"pool_auto_pad", "pool_ceil_mode",
                                               "pool_kernel_shape", "pool_pads", "pool_strides"};
 

@@ -17,7 +17,7 @@ constexpr int THREADS = TN_STRIP_THREADS, ROW_STEPS = (TAPS_X + 3) / 4, STEPS = 
 constexpr int PIXEL_BYTES = TN_STRIP_ROW_BYTES / THREADS;
 // Of the patch: those that each row of the output adds, and those that the first needs.
 constexpr int NEW_ROWS = 4, FIRST_ROWS = 2 * (POOL_Y - 1) + TAPS_Y;
-// Slow warps may still be reading one row of the output's when others write the next's.
+// Fast warps stage new rows while slow ones still read the old.
 static_assert(FIRST_ROWS + NEW_ROWS <= TN_STRIP_RING);
 
 // Thread q of a quad has two adjacent outputs of the columns 8j + 2q and 8j + 2q + 1, for each j.
