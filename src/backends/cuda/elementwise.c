@@ -4,8 +4,6 @@
 #include "backends/cuda/spread.h"
 #include "ops/tensor/slice.kernel.h"
 
-enum { BAND_BITS };  // The one option.
-
 typedef struct {
   int order[TN_MAX_RANK];
   int lanes;
@@ -31,7 +29,10 @@ static sweep sweep_of(const tn_site *site) {
     tn_lie from = tn_lie_of(site, input);
     if (from.innermost == to.innermost || tn_dim_is(output->info.dims[from.innermost], 1)) continue;
     bool follows_input = merit(site, input, &from, &to) > merit(site, output, &to, &from);
-    memcpy(s.order, follows_input ? from.order : to.order, sizeof s.order);
+    const tn_lie *followed = follows_input ? &from : &to;
+    // Without octets on that side, its scattered accesses would cost more than the bands save.
+    if (!followed->is_aligned) continue;
+    memcpy(s.order, followed->order, sizeof s.order);
     s.crosses = true;
     return s;
   }
@@ -51,17 +52,9 @@ static tn_fit fit(const tn_site *site, int variant) {
 
 static void propose(const tn_site *site, const tn_call *call, tn_choice choice,
                     tn_choices *choices) {
-  if (!tn_call_is_small(call)) return;
-  bool crosses = sweep_of(site).crosses;
-  for (int bits = crosses ? 3 : 0; bits <= (crosses ? 5 : 0); bits++) {
-    choice.options[BAND_BITS] = bits;
-    choice.seconds = tn_streaming_seconds(call) * (bits == TN_CROSSING_BAND_BITS ? 1 : 1.1);
-    tn_choices_add(choices, choice);
-  }
-}
-
-static void describe(const tn_choice *choice, tn_phrase *phrase) {
-  if (choice->options[BAND_BITS]) tn_phrase_add(phrase, " band%d", 1 << choice->options[BAND_BITS]);
+  (void)site;
+  choice.seconds = tn_streaming_seconds(call);
+  if (tn_call_is_small(call)) tn_choices_add(choices, choice);
 }
 
 static void write_source(const tn_site *site, int variant, tn_text *source) {
@@ -92,9 +85,9 @@ static void locate_slice(const tn_call *call, const int *order, tn_elementwise_p
 static tn_status configure(const tn_job *job, tn_launches *launches) {
   sweep s = sweep_of(&job->site);
   tn_epilogue e = tn_epilogue_of_call(&job->call, s.order);
-  tn_elementwise_params params = {
-      .bands = tn_bands_of(e.rows, tn_ceil_div(e.columns, s.lanes), job->choice.options[BAND_BITS]),
-      .epilogue = e};
+  tn_elementwise_params params = {.bands = tn_bands_of(e.rows, tn_ceil_div(e.columns, s.lanes),
+                                                       s.crosses ? TN_CROSSING_BAND_BITS : 0),
+                                  .epilogue = e};
   if (job->call.args.input_count) locate_slice(&job->call, s.order, &params);
   int64_t threads = tn_ceil_div(tn_bands_threads(&params.bands, e.rows),
                                 s.lanes == 1 ? TN_SINGLES_PER_THREAD : 1);
@@ -105,11 +98,7 @@ static tn_status configure(const tn_job *job, tn_launches *launches) {
 }
 
 const tn_cuda_tactic tn_cuda_elementwise = {
-    {.name = "elementwise",
-     .variant_count = 1,
-     .fit = fit,
-     .propose = propose,
-     .describe = describe},
+    {.name = "elementwise", .variant_count = 1, .fit = fit, .propose = propose},
     write_source,
     configure,
 };

@@ -6,8 +6,6 @@
 #include "ops/tensor/blocks.kernel.h"
 #include "passes/keep.h"
 
-enum { BAND_BITS };  // The one option.
-
 typedef struct {
   int kind, rank, channel_axis;
   int order[TN_MAX_RANK];
@@ -59,23 +57,8 @@ static void propose(const tn_site *site, const tn_call *call, tn_choice choice,
     const float *scales = ((const tn_resize_params *)call->params)->scales;
     if (scales[0] != 0 || scales[r.channel_axis] != 0) return;
   }
-  bool writes_planes = call->args.out.strides[r.channel_axis] != 1;
-  bool reads_planes = call->args.in[0].strides[r.channel_axis] != 1;
-  if (!writes_planes && !reads_planes) {
-    choice.seconds = tn_streaming_seconds(call);
-    tn_choices_add(choices, choice);
-    return;
-  }
-  int likely = writes_planes ? 5 : TN_CROSSING_BAND_BITS;
-  for (int bits = 4; bits <= TN_SMALL_BLOCK_BITS; bits += bits == 5 ? 3 : 1) {
-    choice.options[BAND_BITS] = bits;
-    choice.seconds = tn_streaming_seconds(call) * (bits == likely ? 1 : 1.1);
-    tn_choices_add(choices, choice);
-  }
-}
-
-static void describe(const tn_choice *choice, tn_phrase *phrase) {
-  if (choice->options[BAND_BITS]) tn_phrase_add(phrase, " band%d", 1 << choice->options[BAND_BITS]);
+  choice.seconds = tn_streaming_seconds(call);
+  tn_choices_add(choices, choice);
 }
 
 static void write_source(const tn_site *site, int variant, tn_text *source) {
@@ -103,6 +86,14 @@ static tn_resample_axis axis_of(const tn_call *call, const resampling *r, int ax
   return a;
 }
 
+static int band_bits(const tn_call *call, const resampling *r) {
+  enum {
+    WARP_BITS = 5
+  };  // The input is usually the smaller, so whole lines of a plane count most.
+  if (call->args.out.strides[r->channel_axis] != 1) return WARP_BITS;
+  return call->args.in[0].strides[r->channel_axis] != 1 ? TN_CROSSING_BAND_BITS : 0;
+}
+
 static tn_status configure(const tn_job *job, tn_launches *launches) {
   const tn_call *call = &job->call;
   const tn_view *x = &call->args.in[0];
@@ -110,14 +101,14 @@ static tn_status configure(const tn_job *job, tn_launches *launches) {
   if (!read_site(&job->site, &r)) return tn_choice_refusal(&job->choice);
   tn_epilogue e = tn_epilogue_of_call(call, r.order);
   tn_resample_axis single = {.size = 1, .out_size = tn_divisor_of(1), .block = tn_divisor_of(1)};
-  tn_resample_params params = {.x = x->data,
-                               .image_stride = (uint32_t)x->strides[0],
-                               .channel_stride = (uint32_t)x->strides[r.channel_axis],
-                               .rows = r.rank == 4 ? axis_of(call, &r, r.order[1]) : single,
-                               .columns = axis_of(call, &r, r.order[r.rank - 2]),
-                               .bands = tn_bands_of(e.rows, tn_ceil_div(e.columns, TN_OCTET),
-                                                    job->choice.options[BAND_BITS]),
-                               .epilogue = e};
+  tn_resample_params params = {
+      .x = x->data,
+      .image_stride = (uint32_t)x->strides[0],
+      .channel_stride = (uint32_t)x->strides[r.channel_axis],
+      .rows = r.rank == 4 ? axis_of(call, &r, r.order[1]) : single,
+      .columns = axis_of(call, &r, r.order[r.rank - 2]),
+      .bands = tn_bands_of(e.rows, tn_ceil_div(e.columns, TN_OCTET), band_bits(call, &r)),
+      .epilogue = e};
   if (r.kind == TN_RESAMPLE_SHUFFLE) {
     params.run = tn_divisor_of(((const tn_shuffle_params *)call->params)->run);
   } else {
@@ -132,7 +123,7 @@ static tn_status configure(const tn_job *job, tn_launches *launches) {
 }
 
 const tn_cuda_tactic tn_cuda_resample = {
-    {.name = "resample", .variant_count = 1, .fit = fit, .propose = propose, .describe = describe},
+    {.name = "resample", .variant_count = 1, .fit = fit, .propose = propose},
     write_source,
     configure,
 };

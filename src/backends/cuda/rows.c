@@ -53,14 +53,19 @@ static tn_fit fit(const tn_site *site, int variant) {
 
 static double estimate(const tn_site *site, const tn_call *call, const row_step *r, int variant,
                        int bits) {
+  // On an H100. More octets to a thread take longer to start, and then share the team's overhead.
+  static const double launch[VARIANTS] = {1.45e-6, 1.55e-6, 2.65e-6};
+  static const double per_held_element[VARIANTS] = {1.03e-12, 0.94e-12, 0.64e-12};
   int64_t length = call->args.out.dims[r->axis], rows = tn_view_count(&call->args.out) / length;
-  int64_t rounds = tn_ceil_div(length, TN_OCTET << variant << bits);
-  double trips = (rounds > 1 ? 3 * (double)rounds : 1) * (1 + 0.25 * (1 << variant)) + 0.05 * bits;
+  int64_t span = TN_OCTET << variant << bits, rounds = tn_ceil_div(length, span);
+  double seconds = (double)(rows * rounds * span) * per_held_element[variant];
+  if (rounds > 1)
+    seconds =
+        2 * seconds + tn_waiting_seconds(site, tn_teams_blocks(bits, rows), 3 * (double)rounds);
   // A team that is too narrow, or too wide for rows that lie side by side, wastes sectors.
   int adjacent_bits = r->is_strided ? TN_SMALL_BLOCK_BITS - bits : bits + 3;
   bool is_scattered = adjacent_bits < 4 && (r->is_strided || length > TN_OCTET);
-  return tn_streaming_seconds(call) * (is_scattered ? 1.5 : 1) +
-         tn_waiting_seconds(site, tn_teams_blocks(bits, rows), trips);
+  return launch[variant] + seconds * (is_scattered ? 1.5 : 1);
 }
 
 static void propose(const tn_site *site, const tn_call *call, tn_choice choice,
