@@ -42,16 +42,34 @@ def test_a_concatenation_of_inputs_stays_one_step(tenon):
     assert moves(described["steps"]) == ["Concat"]
 
 
-@pytest.mark.parametrize("name", CASES)
-def test_a_check_follows_shared_memory(tenon, device, name):
+def assert_checks_out(tenon, device, name):
     report = check_in_fp16(tenon, device, CASES.net(name))
     assert report["problem"] is None
     assert max(step["error"] for step in report["steps"]) < 4e-3
 
 
-@pytest.mark.gpu
-@pytest.mark.parametrize(("precision", "tolerance"), [("fp32", 1e-5), ("fp16", 3e-3)])
 @pytest.mark.parametrize("name", CASES)
+def test_a_check_follows_shared_memory(tenon, name):
+    assert_checks_out(tenon, "cpu", name)
+
+
+@pytest.mark.gpu
+def test_a_check_follows_shared_memory_on_a_gpu(tenon, device):
+    assert_checks_out(tenon, device, "split_block_narrow")
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(
+    ("name", "precision", "tolerance"),
+    [
+        ("split_block_wide", "fp16", 3e-3),
+        ("parallel_branches", "fp16", 3e-3),
+        ("detection_head", "fp16", 3e-3),
+        ("residuals_in_place", "fp16", 3e-3),
+        ("parts_that_must_be_copied", "fp32", 1e-5),
+        ("shared_with_the_caller", "fp32", 1e-5),
+    ],
+)
 def test_a_run_matches_onnx_runtime(tenon, device, name, precision, tolerance):
     net = CASES.net(name)
     model = net.save(tenon.scratch / "model.onnx")

@@ -1,8 +1,6 @@
 // Finds the steps that a GPU may run at the same time. The list of steps is cut into waves. Each
 // wave follows all of the one before, and memory is used again only in a later wave, so within one
 // a step need follow only those whose results it takes.
-#include <stdlib.h>
-
 #include "plan/plan.h"
 
 // Two waves fit the bits of a tn_earlier. Steps that write more than MOST_BYTES between them fill a
@@ -86,7 +84,7 @@ static bool can_overlap(const tn_plan *plan) {
   const tn_schedule *schedule = plan->executable->schedule;
   for (size_t step = 0; step < schedule->steps.count; step++)
     if (!bytes_written(plan, step)) return false;
-  return schedule->policy.overlaps_branches && !getenv("TENON_NO_BRANCHES");
+  return schedule->policy.overlaps_branches;
 }
 
 static tn_status find_junctions(tn_plan *plan) {
