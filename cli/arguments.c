@@ -109,7 +109,8 @@ static void add_metadata(arguments *args, const option *o, char *value) {
   }
 
 // clang-format off
-APPLY(set_engine_path, args->engine_path = value)
+APPLY(set_target_path, args->target_path = value)
+APPLY(set_weights, args->build.weights_path = value)
 APPLY(add_input, add_word(&args->inputs, value))
 APPLY(add_output, add_word(&args->outputs, value))
 APPLY(set_runs, args->runs = whole_number(o, value))
@@ -127,11 +128,13 @@ APPLY(set_verbose, args->level = TN_LOG_VERBOSE)
 APPLY(set_quiet, args->level = TN_LOG_ERROR)
 
 static const option options[] = {
-    {"-o", "ENGINE", "Where to save the engine", FOR_BUILD, set_engine_path},
+    {"-o", "ENGINE", "Where to save the engine", FOR_BUILD, set_target_path},
+    {"-o", "MODEL.onnx", "Where to write the model", FOR_EXPORT, set_target_path},
     {"--input", "NAME=FILE.npy", "An input; repeat it for each", FOR_RUN | FOR_CHECK, add_input},
     {"--output", "NAME=FILE.npy", "Save an output; with none, all are printed", FOR_RUN, add_output},
     {"--runs", "N", "How many runs to time (default: a second's worth)", FOR_BENCH, set_runs},
     {"--json", NULL, "Print JSON", FOR_REPORTS, set_json},
+    {"--weights", "F.caffemodel", "The weights of a Caffe network", FOR_MODELS, set_weights},
     {"--shape", "NAME=8x3x224x224", "A shape to tune for, time or check; may be repeated", FOR_MODELS | FOR_BENCH | FOR_CHECK, add_tuned_shape},
     {"--min-shape", "NAME=SHAPE", "Refuse inputs that are smaller on any axis", FOR_MODELS, add_min_shape},
     {"--max-shape", "NAME=SHAPE", "Refuse inputs that are larger on any axis", FOR_MODELS, add_max_shape},
@@ -195,7 +198,7 @@ void parse_arguments(const command *c, char **words, arguments *args) {
     else
       fail(EXIT_USAGE, "'%s' is one argument too many; see 'tenon %s --help'", *words, c->name);
   }
-  if ((*c->usage && !args->file) || (c->takes & FOR_BUILD && !args->engine_path))
+  if ((*c->usage && !args->file) || (c->takes & (FOR_BUILD | FOR_EXPORT) && !args->target_path))
     fail(EXIT_USAGE, "usage: tenon %s %s [OPTIONS]; see 'tenon %s --help'", c->name, c->usage,
          c->name);
 }

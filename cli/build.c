@@ -1,8 +1,8 @@
 #include "cli.h"
 
 void command_build(arguments *args) {
-  refuse_to_overwrite(args->engine_path, args->file);
+  protect_sources(args, args->target_path);
   tn_engine *engine = build_engine(args);
-  check(tn_engine_save(engine, args->engine_path));
+  check(tn_engine_save(engine, args->target_path));
   tn_engine_destroy(engine);
 }

@@ -24,7 +24,7 @@ typedef struct {
 } shape_list;
 
 typedef struct {
-  const char *command, *file, *engine_path;
+  const char *command, *file, *target_path;
   tn_build_options build;  // Its lists are set from those below when a model is built.
   const char *build_flag;  // One that was given and applies only to models.
   shape_list shapes, min_shapes, max_shapes;
@@ -75,7 +75,8 @@ enum {
   FOR_RUN = 16,
   FOR_BENCH = 32,
   FOR_REPORTS = 64,
-  FOR_CHECK = 128
+  FOR_CHECK = 128,
+  FOR_EXPORT = 256
 };
 
 // `words` follow the command's name. Prints the help and exits if they ask for it.
@@ -85,8 +86,8 @@ void clear_arguments(arguments *args);
 // ---- open.c ----
 
 bool is_engine_file(const char *path);
-// Fails if the two paths are one file.
-void refuse_to_overwrite(const char *target, const char *source);
+// Fails if `target` is the model, the engine or the weights that the command reads.
+void protect_sources(const arguments *args, const char *target);
 tn_engine *build_engine(arguments *args);
 // Loads an engine, or builds one from a model.
 tn_engine *open_engine(arguments *args);
@@ -98,4 +99,5 @@ void command_run(arguments *args);
 void command_inspect(arguments *args);
 void command_bench(arguments *args);
 void command_check(arguments *args);
+void command_export(arguments *args);
 void command_doctor(arguments *args);

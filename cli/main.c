@@ -3,7 +3,8 @@
 #include "cli.h"
 
 static const command commands[] = {
-    {"build", "MODEL -o ENGINE", "Build an engine from an ONNX model, and save it",
+    {"build", "MODEL -o ENGINE",
+     "Build an engine from an ONNX model or a Caffe network, and save it",
      FOR_ALL | FOR_MODELS | FOR_BUILD, command_build},
     {"run", "FILE", "Run a model or an engine on .npy files",
      FOR_ALL | FOR_MODELS | FOR_ENGINES | FOR_RUN, command_run},
@@ -14,6 +15,8 @@ static const command commands[] = {
      FOR_ALL | FOR_MODELS | FOR_ENGINES | FOR_BENCH | FOR_REPORTS, command_bench},
     {"check", "FILE", "Find the first step that overflows, drifts or writes outside its output",
      FOR_ALL | FOR_MODELS | FOR_ENGINES | FOR_CHECK | FOR_REPORTS, command_check},
+    {"export", "FILE -o MODEL.onnx", "Write a model or an engine as standard ONNX",
+     FOR_ALL | FOR_MODELS | FOR_ENGINES | FOR_EXPORT, command_export},
     {"doctor", "", "Show the GPUs, driver and libraries found, and how to get what is missing",
      FOR_ALL | FOR_REPORTS, command_doctor},
 };

@@ -13,12 +13,17 @@ bool is_engine_file(const char *path) {
   return tn_engine_recognize(start, size);
 }
 
-void refuse_to_overwrite(const char *target, const char *source) {
+static void refuse_to_overwrite(const char *target, const char *source) {
   struct stat a, b;
   if (stat(target, &a) == 0 && stat(source, &b) == 0 && a.st_dev == b.st_dev &&
       a.st_ino == b.st_ino)
     fail(EXIT_REFUSED, "writing '%s' would replace '%s', which is being read; choose another name",
          target, source);
+}
+
+void protect_sources(const arguments *args, const char *target) {
+  refuse_to_overwrite(target, args->file);
+  if (args->build.weights_path) refuse_to_overwrite(target, args->build.weights_path);
 }
 
 tn_engine *build_engine(arguments *args) {

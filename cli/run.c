@@ -66,7 +66,7 @@ static request *list_requests(const arguments *args, const tn_engine *engine, si
     pairing file = split_output(engine, args->outputs.items[i]);
     check(tn_engine_find_output(engine, file.name, &requests[i].info));
     free(file.name);
-    refuse_to_overwrite(requests[i].path = file.path, args->file);
+    protect_sources(args, requests[i].path = file.path);
     for (size_t j = 0; j < i; j++)
       if (strcmp(requests[j].path, file.path) == 0)
         fail(EXIT_USAGE, "two outputs would be written to '%s'", file.path);

@@ -209,7 +209,8 @@ typedef struct tn_build_options {
   const tn_named_shape *max_shapes;
   size_t max_shape_count;
 
-  // Any of the model's tensors, to be the outputs in place of the model's own.
+  // Any of the model's tensors, or a Caffe network's layers, to be the outputs in place of the
+  // model's own.
   const char *const *outputs;
   size_t output_count;
 
@@ -236,6 +237,11 @@ typedef struct tn_build_options {
 
   // A run in which a Loop goes on after this many iterations is refused. 0: no limit.
   size_t loop_limit;
+
+  // For a Caffe network, its caffemodel: a file, or else bytes in memory.
+  const char *weights_path;
+  const void *weights_data;
+  size_t weights_bytes;
 } tn_build_options;
 
 typedef struct tn_load_options {
@@ -246,7 +252,8 @@ typedef struct tn_load_options {
   bool ignore_kernels;
 } tn_load_options;
 
-// Builds from an ONNX model. `options` may be NULL. A model with external weights needs a path.
+// Builds from an ONNX model or a Caffe prototxt. `options` may be NULL. An ONNX model with external
+// weights needs a path.
 TN_API tn_status tn_engine_build(const char *path, const tn_build_options *options,
                                  tn_engine **out_engine);
 TN_API tn_status tn_engine_build_from_memory(const void *model, size_t bytes,
@@ -263,6 +270,11 @@ TN_API bool tn_engine_recognize(const void *data, size_t bytes);
 // Replaces `path` only once the new file is whole and on the disk.
 TN_API tn_status tn_engine_save(const tn_engine *engine, const char *path);
 TN_API tn_status tn_engine_save_to_memory(const tn_engine *engine, tn_buffer **out_buffer);
+
+// Writes the engine's graph and weights as a standard ONNX model, as safely as tn_engine_save.
+// Refuses, and names, nodes that have no standard form, such as a plugin's.
+TN_API tn_status tn_engine_export(const tn_engine *engine, const char *path);
+TN_API tn_status tn_engine_export_to_memory(const tn_engine *engine, tn_buffer **out_buffer);
 
 TN_API void tn_engine_destroy(tn_engine *engine);
 

@@ -73,25 +73,28 @@ static PyObject *build(const char *source, size_t size, bool is_path, tn_build_o
 }
 
 PyObject *engine_build(PyObject *Py_UNUSED(module), PyObject *args, PyObject *keywords) {
-  static char *names[] = {"source",   "is_path",    "device",     "threads",   "precision",
-                          "shapes",   "min_shapes", "max_shapes", "outputs",   "workspace",
-                          "target",   "metadata",   "free_batch", "keep_fp32", "loop_limit",
-                          "progress", NULL};
-  const char *source;
-  Py_ssize_t size, workspace, loop_limit;
-  int is_path, precision, free_batch;
+  static char *names[] = {"source",   "is_path",    "device",          "threads",   "precision",
+                          "shapes",   "min_shapes", "max_shapes",      "outputs",   "workspace",
+                          "target",   "metadata",   "free_batch",      "keep_fp32", "loop_limit",
+                          "progress", "weights",    "weights_is_path", NULL};
+  const char *source, *weights;
+  Py_ssize_t size, weights_size, workspace, loop_limit;
+  int is_path, weights_is_path, precision, free_batch;
   PyObject *shapes, *least, *most, *outputs, *target, *metadata, *kept, *callback;
   tn_build_options o = {.struct_size = sizeof o};
-  if (!PyArg_ParseTupleAndKeywords(args, keywords, "y#pyiiOOOOnOOpOnO", names, &source, &size,
-                                   &is_path, &o.device, &o.threads, &precision, &shapes, &least,
-                                   &most, &outputs, &workspace, &target, &metadata, &free_batch,
-                                   &kept, &loop_limit, &callback) ||
+  if (!PyArg_ParseTupleAndKeywords(
+          args, keywords, "y#pyiiOOOOnOOpOnOz#p", names, &source, &size, &is_path, &o.device,
+          &o.threads, &precision, &shapes, &least, &most, &outputs, &workspace, &target, &metadata,
+          &free_batch, &kept, &loop_limit, &callback, &weights, &weights_size, &weights_is_path) ||
       !follow_log_level())
     return NULL;
   o.precision = (tn_precision)precision;
   o.workspace_limit = (size_t)workspace;
   o.free_batch = free_batch;
   o.loop_limit = (size_t)loop_limit;
+  o.weights_path = weights_is_path ? weights : NULL;
+  o.weights_data = weights_is_path ? NULL : weights;
+  o.weights_bytes = weights_is_path ? 0 : (size_t)weights_size;
   o.target = target == Py_None ? NULL : PyBytes_AsString(target);
   o.shapes = read_list(shapes, sizeof *o.shapes, read_shape, &o.shape_count);
   o.min_shapes = read_list(least, sizeof *o.min_shapes, read_shape, &o.min_shape_count);

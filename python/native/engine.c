@@ -44,15 +44,23 @@ static PyObject *none_or_error(tn_status status) {
   Py_RETURN_NONE;
 }
 
-PyObject *engine_save(PyObject *Py_UNUSED(module), PyObject *args) {
+static PyObject *write_file(tn_status (*write)(const tn_engine *, const char *), PyObject *args) {
   PyObject *capsule;
   const char *path;
   if (!PyArg_ParseTuple(args, "Oy", &capsule, &path)) return NULL;
   const tn_engine *engine = engine_from_python(capsule);
   if (!engine) return NULL;
   tn_status status;
-  WITHOUT_GIL(status = tn_engine_save(engine, path));
+  WITHOUT_GIL(status = write(engine, path));
   return none_or_error(status);
+}
+
+PyObject *engine_save(PyObject *Py_UNUSED(module), PyObject *args) {
+  return write_file(tn_engine_save, args);
+}
+
+PyObject *engine_export(PyObject *Py_UNUSED(module), PyObject *args) {
+  return write_file(tn_engine_export, args);
 }
 
 static PyObject *bytes_from(tn_status (*write)(const tn_engine *, tn_buffer **),

@@ -66,6 +66,7 @@ static PyMethodDef functions[] = {
     {"build", (PyCFunction)(void (*)(void))engine_build, METH_VARARGS | METH_KEYWORDS},
     {"load", engine_load, METH_VARARGS},
     {"save", engine_save, METH_VARARGS},
+    {"export", engine_export, METH_VARARGS},
     {"serialize", engine_serialize, METH_O},
     {"describe", engine_describe, METH_O},
     {"device", engine_device, METH_O},

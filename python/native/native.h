@@ -55,6 +55,7 @@ PyObject *engine_to_python(tn_status status, tn_engine *engine);
 PyObject *engine_build(PyObject *module, PyObject *args, PyObject *keywords);
 PyObject *engine_load(PyObject *module, PyObject *args);
 PyObject *engine_save(PyObject *module, PyObject *args);
+PyObject *engine_export(PyObject *module, PyObject *args);
 PyObject *engine_serialize(PyObject *module, PyObject *capsule);
 PyObject *engine_describe(PyObject *module, PyObject *capsule);
 PyObject *engine_device(PyObject *module, PyObject *capsule);

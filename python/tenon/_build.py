@@ -23,6 +23,7 @@ class _Message(Protocol):
 def build(
     model: str | os.PathLike[str] | bytes | _Message,
     *,
+    weights: str | os.PathLike[str] | bytes | None = None,
     precision: Literal["tf32", "fp32", "fp16"] = "tf32",
     keep_fp32: Sequence[str] | None = None,
     shapes: Mapping[str, Sequence[int] | Sequence[Sequence[int]]] | None = None,
@@ -38,10 +39,11 @@ def build(
     threads: int | None = None,
     progress: Callable[[str, int, int], object] | None = None,
 ) -> Engine:
-    """Builds an engine from an ONNX model.
+    """Builds an engine from an ONNX model or a Caffe prototxt.
 
     Args:
         model: A path, a file's bytes or an `onnx.ModelProto`. External weights need the path.
+        weights: For a Caffe network, its caffemodel: a path, or the file's bytes.
         precision: How a GPU computes float32 tensors. Inputs and outputs keep their types.
         keep_fp32: The names of nodes that stay in float32, whatever the precision.
         shapes: For each input, a shape or a list of shapes to tune for. Others still run.
@@ -61,6 +63,9 @@ def build(
         raise ArgumentError(f"there is no precision {precision!r}; use 'tf32', 'fp32' or 'fp16'")
     if progress is not None and not callable(progress):
         raise wrong_type("progress", progress, "callable")
+    caffemodel, is_path = (
+        (None, False) if weights is None else _arguments.source("weights", weights)
+    )
     handle = _native.build(
         *_arguments.source("the model", _serialized(model)),
         device=_arguments.text("device", device),
@@ -80,6 +85,8 @@ def build(
         keep_fp32=_names("keep_fp32", "a node's name", keep_fp32),
         loop_limit=0 if loop_limit is None else _arguments.count("loop_limit", loop_limit),
         progress=progress,
+        weights=caffemodel,
+        weights_is_path=is_path,
     )
     return Engine(handle, device, threads)
 

@@ -70,6 +70,10 @@ class Engine:
         """Replaces `path` only once the new file is whole and on the disk."""
         _native.save(self._open_handle(), _arguments.path("path", path))
 
+    def export(self, path: str | os.PathLike[str]) -> None:
+        """Writes a standard ONNX model. Refuses, and names, nodes that have no standard form."""
+        _native.export(self._open_handle(), _arguments.path("path", path))
+
     def describe(self) -> dict[str, Any]:
         """Settings, tensors, steps, tactics and memory, as from `tenon inspect --json`."""
         text = _native.describe(self._open_handle()).decode(errors="replace")

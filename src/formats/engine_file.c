@@ -91,7 +91,7 @@ tn_status tn_engine_file_write(const tn_engine_file *file, tn_blob **out_bytes) 
   tn_text parts[TN_MAX_SECTIONS] = {0};
   size_t count = REQUIRED;
   tn_onnx_model model;
-  tn_status status = tn_onnx_export(file->graph, &model);
+  tn_status status = tn_onnx_export(file->graph, TN_ONNX_FOR_ENGINE, &model);
   tn_text_append(&parts[GRPH], model.message.data, model.message.size);
   put_settings(&parts[CONF], &file->settings);
   for (size_t i = 0; i < file->tunings.count && count < TN_MAX_SECTIONS; i++)

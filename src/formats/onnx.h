@@ -25,13 +25,17 @@ typedef struct {
   size_t offset;  // A multiple of TN_BLOB_ALIGNMENT.
 } tn_onnx_weight;
 
-// A ModelProto whose weights are all external, and where each belongs among `weight_bytes`.
+// A ModelProto and, if its weights are external, where each belongs among `weight_bytes`.
 typedef struct {
   tn_text message;
   TN_LIST(tn_onnx_weight) weights;
   size_t weight_bytes;
 } tn_onnx_model;
 
+typedef enum { TN_ONNX_FOR_ENGINE, TN_ONNX_WHOLE } tn_onnx_form;
+
 // For a simplified graph. Clear the model afterwards, even on failure.
-tn_status tn_onnx_export(const tn_graph *graph, tn_onnx_model *out_model);
+tn_status tn_onnx_export(const tn_graph *graph, tn_onnx_form form, tn_onnx_model *out_model);
 void tn_onnx_model_clear(tn_onnx_model *model);
+// A ModelProto for other tools, with its weights inside. Refuses nodes that ONNX does not define.
+tn_status tn_onnx_export_standard(const tn_graph *graph, tn_blob **out_bytes);

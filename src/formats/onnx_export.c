@@ -8,6 +8,7 @@
 
 typedef struct {
   const tn_graph *graph;
+  tn_onnx_form form;
   tn_onnx_model *model;
   tn_map value_names, node_names;  // Those in use.
   const char **names;              // By value id.
@@ -82,17 +83,21 @@ static tn_status place_weight(exporter *ex, const tn_tensor *tensor, size_t *out
 
 static tn_status put_tensor(exporter *ex, tn_text *parent, int number, const tn_tensor *tensor,
                             const char *name) {
-  size_t offset;
-  TN_TRY(place_weight(ex, tensor, &offset));
+  size_t offset = 0;
+  if (ex->form == TN_ONNX_FOR_ENGINE) TN_TRY(place_weight(ex, tensor, &offset));
   tn_text message = {0};
   for (int axis = 0; axis < tensor->shape.rank; axis++)
     tn_pb_put_int(&message, TENSOR_DIMS, tensor->shape.dims[axis]);
   tn_pb_put_int(&message, TENSOR_TYPE, tensor->type);
   tn_pb_put_string(&message, TENSOR_NAME, name);
-  put_entry(&message, TENSOR_EXTERNAL, "location", "weights");
-  put_count(&message, "offset", offset);
-  put_count(&message, "length", tensor->bytes);
-  tn_pb_put_int(&message, TENSOR_IS_EXTERNAL, 1);
+  if (ex->form == TN_ONNX_WHOLE) {
+    tn_pb_put_bytes(&message, TENSOR_RAW, (tn_span){tensor->data, tensor->bytes});
+  } else {
+    put_entry(&message, TENSOR_EXTERNAL, "location", "weights");
+    put_count(&message, "offset", offset);
+    put_count(&message, "length", tensor->bytes);
+    tn_pb_put_int(&message, TENSOR_IS_EXTERNAL, 1);
+  }
   tn_pb_put_message(parent, number, &message);
   return NULL;
 }
@@ -235,13 +240,21 @@ static tn_status put_graph(exporter *ex, tn_text *message) {
   return NULL;
 }
 
-tn_status tn_onnx_export(const tn_graph *graph, tn_onnx_model *out_model) {
-  enum { IR_VERSION = 8 };
+// Other tools want one that is as new as the opset, and refuse any that is newer than they are.
+static int ir_version(tn_onnx_form form, int64_t opset) {
+  static const int first_opsets[] = {19, 21, 23, 24, 25};
+  int version = 8;
+  for (size_t i = 0; i < TN_COUNT(first_opsets); i++)
+    version += form == TN_ONNX_WHOLE && opset >= first_opsets[i];
+  return version;
+}
+
+tn_status tn_onnx_export(const tn_graph *graph, tn_onnx_form form, tn_onnx_model *out_model) {
   *out_model = (tn_onnx_model){0};
-  exporter ex = {.graph = graph, .model = out_model};
+  exporter ex = {.graph = graph, .form = form, .model = out_model};
   tn_text *model = &out_model->message, part = {0};
   tn_status status = put_graph(&ex, &part);
-  tn_pb_put_int(model, MODEL_IR_VERSION, IR_VERSION);
+  tn_pb_put_int(model, MODEL_IR_VERSION, ir_version(form, graph->opset));
   tn_pb_put_message(model, MODEL_GRAPH, &part);
   tn_pb_put_int(&part, OPSET_VERSION, graph->opset);
   tn_pb_put_message(model, MODEL_OPSET, &part);

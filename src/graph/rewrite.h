@@ -9,6 +9,8 @@ typedef struct {
   tn_node *node;      // The one being looked at. New nodes go before it.
   tn_status failure;  // From a call that returned NULL; the driver reports it.
   bool changed;
+  // For an importer: what is emitted is of the graph's opset, and is not expanded.
+  bool stays_standard;
   TN_LIST(tn_node *) doomed;
 } tn_rewriter;
 

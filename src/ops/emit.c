@@ -44,6 +44,28 @@ tn_status tn_emit_folded(tn_rewriter *rw, const tn_node *node, int64_t limit, tn
   return tn_status_recode(status, TN_INVALID_ARGUMENT, TN_INVALID_FILE);
 }
 
+tn_status tn_emit_adopt_shapes(tn_rewriter *rw, tn_node *node, tn_value *const *results) {
+  node->is_composite = true;
+  for (int i = 0; i < node->output_count; i++) {
+    tn_infer in = {.region = &rw->graph->region, .out = &node->outputs[i]->info};
+    *in.out = results[i]->info;
+    in.out->constant = NULL;
+    tn_ints elements;
+    if (tn_info_elements(&results[i]->info, &elements)) TN_TRY(tn_infer_carry(&in, &elements));
+  }
+  return NULL;
+}
+
+// Gives a composite node its outputs' shapes, from an expansion that nothing will use.
+static tn_status expand_for_shapes(tn_rewriter *rw, tn_node *node, tn_value **results) {
+  rw->stays_standard = false;
+  tn_status status = node->op->expand(rw, node, results);
+  rw->stays_standard = true;
+  if (!status && !rw->failure && *results) status = tn_emit_adopt_shapes(rw, node, results);
+  *results = NULL;
+  return status;
+}
+
 // Infers the node, and gives what stands for its outputs. A node that was expanded or folded stays
 // in the graph until it is found to be unused.
 static tn_status resolve(tn_rewriter *rw, tn_node *node, tn_value **outputs) {
@@ -52,7 +74,10 @@ static tn_status resolve(tn_rewriter *rw, tn_node *node, tn_value **outputs) {
   TN_TRY(tn_infer_rule(rw, node));
   tn_value **results;
   TN_TRY(TN_ALLOC(results, (size_t)tn_max(tn_node_result_count(node), TN_HOST_OUTPUTS)));
-  tn_status status = node->op->expand ? node->op->expand(rw, node, results) : NULL;
+  tn_status status = NULL;
+  if (node->op->expand)
+    status = rw->stays_standard ? expand_for_shapes(rw, node, results)
+                                : node->op->expand(rw, node, results);
   if (!status && !rw->failure && !*results)
     status = tn_emit_folded(rw, node, FOLDED_AT_ONCE, NULL, results);
   memcpy(outputs, *results ? results : node->outputs, (size_t)node->output_count * sizeof *outputs);
@@ -92,12 +117,13 @@ static tn_status keep_attributes(tn_region *region, const tn_attribute *given, t
 
 void tn_emit_many(tn_rewriter *rw, const char *op_type, const tn_attribute *attributes,
                   tn_value *const *inputs, int count, tn_value **outputs, int output_count) {
-  const tn_op *op = tn_op_find(op_type, TN_NEWEST_OPSET);
+  int64_t opset = rw->stays_standard ? rw->graph->opset : TN_NEWEST_OPSET;
+  const tn_op *op = tn_op_find(op_type, opset);
   if (!op && !rw->failure) rw->failure = tn_error(TN_INTERNAL, "there is no operator %s", op_type);
   while (count && !inputs[count - 1]) count--;
   tn_node *node = tn_rewriter_node(rw, inputs, count, output_count);
   if (node) {
-    node->opset = TN_NEWEST_OPSET;
+    node->opset = opset;
     rw->failure = keep_attributes(&rw->graph->region, attributes, node);
   }
   finish(rw, node, op, outputs, output_count);

@@ -38,6 +38,9 @@ tn_value *tn_emit_like(tn_rewriter *rw, const tn_node *like, const tn_op *op,
 tn_status tn_emit_folded(tn_rewriter *rw, const tn_node *node, int64_t limit, tn_pool *pool,
                          tn_value **results);
 
+// Keeps a node whole, and gives its outputs what is known of its expansion's results.
+tn_status tn_emit_adopt_shapes(tn_rewriter *rw, tn_node *node, tn_value *const *results);
+
 // ---- Shorthands ----
 
 tn_value *tn_emit_scalar(tn_rewriter *rw, tn_type type, double value);

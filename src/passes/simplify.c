@@ -25,26 +25,13 @@ static void distinguish(tn_rewriter *rw, const tn_node *node, tn_value **results
   tn_map_clear(&taken);
 }
 
-// Keeps the node, and gives its outputs what is known of the results.
-static tn_status adopt_shapes(tn_rewriter *rw, tn_node *node, tn_value *const *results) {
-  node->is_composite = true;
-  for (int i = 0; i < node->output_count; i++) {
-    tn_infer in = {.region = &rw->graph->region, .out = &node->outputs[i]->info};
-    *in.out = results[i]->info;
-    in.out->constant = NULL;
-    tn_ints elements;
-    if (tn_info_elements(&results[i]->info, &elements)) TN_TRY(tn_infer_carry(&in, &elements));
-  }
-  return NULL;
-}
-
 static tn_status take_expansion(tn_rewriter *rw, tn_node *node, tn_value **results) {
   TN_TRY(node->op->expand(rw, node, results));
   if (rw->failure || !*results) return NULL;
   bool is_constant = true;
   for (int i = 0; i < node->output_count; i++) is_constant &= results[i]->info.constant != NULL;
   if (!((const settings *)rw->context)->lowers && !node->op->is_saved_expanded && !is_constant)
-    return adopt_shapes(rw, node, results);
+    return tn_emit_adopt_shapes(rw, node, results);
   distinguish(rw, node, results);
   tn_rewriter_replace_all(rw, results);
   return NULL;

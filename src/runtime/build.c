@@ -5,6 +5,7 @@
 #include "base/hash.h"
 #include "base/log.h"
 #include "base/system.h"
+#include "formats/caffe/caffe.h"
 #include "formats/onnx.h"
 #include "passes/keep.h"
 #include "passes/passes.h"
@@ -33,6 +34,9 @@ static tn_status read_options(const tn_build_options *given, tn_build_options *o
   TN_TRY(check_list(options->max_shapes, options->max_shape_count, "max_shapes"));
   TN_TRY(check_names(options->outputs, options->output_count, "outputs"));
   TN_TRY(check_list(options->metadata, options->metadata_count, "metadata"));
+  TN_TRY(check_list(options->weights_data, options->weights_bytes, "weights_data"));
+  if (options->weights_path && options->weights_data)
+    return tn_error(TN_INVALID_ARGUMENT, "give 'weights_path' or 'weights_data', not both");
   return check_names(options->keep_fp32, options->keep_fp32_count, "keep_fp32");
 }
 
@@ -51,16 +55,43 @@ static tn_status add_metadata(tn_graph *graph, tn_metadata given) {
   return TN_PUSH(graph->metadata, entry);
 }
 
+static tn_status import_caffe(tn_engine_file *file, tn_span prototxt,
+                              const tn_build_options *options, tn_shape_list *declared) {
+  tn_caffe_options caffe = {
+      {options->weights_data, options->weights_bytes}, options->weights_path, options};
+  tn_blob *bytes = NULL;
+  tn_status status = caffe.weights_path ? tn_file_read(caffe.weights_path, &bytes) : NULL;
+  if (status) return tn_failure_annotate(status, "reading '%s'", caffe.weights_path);
+  if (bytes) caffe.weights = tn_blob_span(bytes);
+  if (caffe.weights.size)
+    file->settings.source_hash =
+        tn_hash(file->settings.source_hash, caffe.weights.data, caffe.weights.size);
+  status = tn_caffe_import(prototxt, &caffe, &file->graph, declared);
+  tn_blob_release(bytes);
+  return status;
+}
+
+static tn_status import_onnx(tn_engine_file *file, const char *path, tn_span model,
+                             const tn_build_options *options) {
+  tn_onnx_options onnx = {
+      .path = path, .outputs = options->outputs, .output_count = options->output_count};
+  TN_TRY(tn_onnx_import(model, &onnx, &file->graph));
+  if (!options->weights_path && !options->weights_data) return NULL;
+  return tn_error(
+      TN_INVALID_ARGUMENT,
+      "it is an ONNX model, which has its own weights; only a Caffe network is given any");
+}
+
 // The model's bytes are let go as soon as its weights have been copied out of them.
 static tn_status import(tn_engine_file *file, const char *path, tn_span model,
-                        const tn_build_options *options) {
+                        const tn_build_options *options, tn_shape_list *declared) {
   tn_blob *bytes = NULL;
   if (path) TN_TRY(tn_file_read(path, &bytes));
   if (bytes) model = tn_blob_span(bytes);
-  tn_onnx_options onnx = {
-      .path = path, .outputs = options->outputs, .output_count = options->output_count};
   file->settings.source_hash = tn_hash(0, model.data, model.size);
-  tn_status status = tn_onnx_import(model, &onnx, &file->graph);
+  bool is_caffe = tn_caffe_recognize(model, options->weights_path || options->weights_data);
+  tn_status status = is_caffe ? import_caffe(file, model, options, declared)
+                              : import_onnx(file, path, model, options);
   tn_blob_release(bytes);
   return status;
 }
@@ -83,7 +114,7 @@ static tn_status simplify(tn_graph *graph, const tn_build_options *options) {
 }
 
 static tn_status fill(tn_engine *engine, const char *path, tn_span model,
-                      const tn_build_options *given) {
+                      const tn_build_options *given, tn_shape_list *declared) {
   tn_build_options options;
   tn_settings *settings = &engine->file.settings;
   TN_TRY(read_options(given, &options));
@@ -91,14 +122,14 @@ static tn_status fill(tn_engine *engine, const char *path, tn_span model,
   settings->precision = options.precision;
   settings->workspace_limit = options.workspace_limit ? options.workspace_limit : (size_t)1 << 30;
   settings->loop_limit = options.loop_limit;
-  TN_TRY(import(&engine->file, path, model, &options));
+  TN_TRY(import(&engine->file, path, model, &options, declared));
   for (size_t i = 0; i < options.metadata_count; i++)
     TN_TRY(add_metadata(engine->file.graph, options.metadata[i]));
   TN_TRY(choose_kept(&engine->file, &options));
   TN_TRY(simplify(engine->file.graph, &options));
   TN_TRY(tn_graph_list_kept(engine->file.graph, &settings->keep_fp32));
   TN_TRY(tn_engine_list_ports(engine));
-  TN_TRY(tn_engine_set_profiles(engine, &options));
+  TN_TRY(tn_engine_set_profiles(engine, &options, declared));
   tn_progress progress = {options.progress, options.progress_user};
   TN_TRY(tn_engine_start(engine,
                          &(tn_start_options){options.device, options.threads, true, progress}));
@@ -111,7 +142,9 @@ static tn_status build(const char *path, tn_span model, const tn_build_options *
   double start = tn_system_seconds();
   tn_engine *engine;
   TN_TRY(tn_engine_create(&engine));
-  tn_status status = fill(engine, path, model, options);
+  tn_shape_list declared = {0};
+  tn_status status = fill(engine, path, model, options, &declared);
+  tn_free(declared.items);
   if (status) {
     tn_engine_destroy(engine);
     return status;

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/system.h"
+#include "formats/onnx.h"
 #include "passes/passes.h"
 
 tn_status tn_engine_create(tn_engine **out_engine) {
@@ -130,6 +131,25 @@ tn_status tn_engine_save_to_memory(const tn_engine *engine, tn_buffer **out_buff
   tn_status status = tn_engine_file_write(&engine->file, &bytes);
   if (!status) status = tn_buffer_of_blob(bytes, out_buffer);
   return tn_api_result(tn_status_annotate(status, "cannot save the engine"));
+}
+
+tn_status tn_engine_export(const tn_engine *engine, const char *path) {
+  TN_REQUIRE(engine);
+  TN_REQUIRE(path);
+  tn_blob *bytes;
+  tn_status status = tn_onnx_export_standard(engine->file.graph, &bytes);
+  if (!status) status = tn_file_replace(path, tn_blob_span(bytes), true);
+  tn_blob_release(bytes);
+  return tn_api_result(tn_status_annotate(status, "cannot export '%s'", path));
+}
+
+tn_status tn_engine_export_to_memory(const tn_engine *engine, tn_buffer **out_buffer) {
+  TN_REQUIRE_OUT(out_buffer);
+  TN_REQUIRE(engine);
+  tn_blob *bytes;
+  tn_status status = tn_onnx_export_standard(engine->file.graph, &bytes);
+  if (!status) status = tn_buffer_of_blob(bytes, out_buffer);
+  return tn_api_result(tn_status_annotate(status, "cannot export the engine"));
 }
 
 tn_device *tn_engine_device(const tn_engine *engine) { return engine ? engine->device : NULL; }

@@ -127,13 +127,20 @@ static tn_status guess_list(tn_engine *engine) {
   return NULL;
 }
 
-tn_status tn_engine_set_profiles(tn_engine *engine, const tn_build_options *options) {
+tn_status tn_engine_set_profiles(tn_engine *engine, const tn_build_options *options,
+                                 const tn_shape_list *declared) {
   tn_settings *settings = &engine->file.settings;
   TN_TRY(set_bounds(engine, options->min_shapes, options->min_shape_count, "minimum",
                     &settings->min_shapes));
   TN_TRY(set_bounds(engine, options->max_shapes, options->max_shape_count, "maximum",
                     &settings->max_shapes));
-  if (!options->shape_count) return guess_list(engine);
+  if (!options->shape_count && !declared->count) return guess_list(engine);
   TN_TRY(sort_into_lists(engine, options->shapes, options->shape_count, &settings->shapes));
+  if (!options->shape_count) TN_TRY(add_list(engine, &settings->shapes));
+  for (size_t i = 0; i < declared->count; i++) {
+    if (settings->shapes.items[i].rank >= 0) continue;
+    settings->shapes.items[i] = declared->items[i];
+    TN_TRY(tn_engine_check_shape(engine, i, &declared->items[i]));
+  }
   return complete_lists(engine);
 }

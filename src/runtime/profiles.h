@@ -3,4 +3,6 @@
 
 #include "runtime/engine.h"
 
-tn_status tn_engine_set_profiles(tn_engine *engine, const tn_build_options *options);
+// `declared` is empty, or has for each input the shape to tune for if none is given.
+tn_status tn_engine_set_profiles(tn_engine *engine, const tn_build_options *options,
+                                 const tn_shape_list *declared);
