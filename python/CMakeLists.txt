@@ -22,7 +22,7 @@ if(SKBUILD)
 else()
   # Links, so that an edit needs no build.
   file(MAKE_DIRECTORY ${package})
-  file(GLOB modules CONFIGURE_DEPENDS tenon/*.py tenon/*.pyi tenon/py.typed)
+  file(GLOB modules CONFIGURE_DEPENDS tenon/*.py tenon/*.pyi tenon/py.typed tenon/compat)
   foreach(path ${modules} ${PROJECT_BINARY_DIR}/tenon)
     get_filename_component(name ${path} NAME)
     file(CREATE_LINK ${path} ${package}/${name} SYMBOLIC)

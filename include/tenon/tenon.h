@@ -155,6 +155,9 @@ typedef void (*tn_release_fn)(void *user);
 // every use. If the call succeeds, `release` (optional) is called once nothing needs the memory.
 TN_API tn_status tn_buffer_wrap(tn_device *device, tn_place place, void *data, size_t bytes,
                                 tn_release_fn release, void *user, tn_buffer **out_buffer);
+// For a bare pointer into a GPU's or pinned memory: wraps all from there to the end of its
+// allocation, as the driver knows it. The CPU has no driver to ask, and refuses.
+TN_API tn_status tn_buffer_wrap_pointer(tn_device *device, void *data, tn_buffer **out_buffer);
 TN_API void tn_buffer_destroy(tn_buffer *buffer);
 TN_API void *tn_buffer_data(const tn_buffer *buffer);
 TN_API size_t tn_buffer_size(const tn_buffer *buffer);
@@ -168,6 +171,10 @@ TN_API tn_status tn_buffer_read(tn_buffer *buffer, size_t offset, void *to, size
 // Queues a copy on `stream`. Waits if `stream` is NULL or either side is ordinary host memory.
 TN_API tn_status tn_buffer_copy(tn_buffer *to, size_t to_offset, tn_buffer *from,
                                 size_t from_offset, size_t bytes, tn_stream *stream);
+
+// For an output whose run was given up before it was queued: until the next write, reading the
+// buffer fails with `reason`, as after a failed run.
+TN_API tn_status tn_buffer_invalidate(tn_buffer *buffer, const char *reason);
 
 // ---- Engines ----
 

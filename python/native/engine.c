@@ -38,12 +38,6 @@ PyObject *engine_load(PyObject *Py_UNUSED(module), PyObject *args) {
   return engine_to_python(status, engine);
 }
 
-static PyObject *none_or_error(tn_status status) {
-  run_deferred();
-  if (!succeeded(status)) return NULL;
-  Py_RETURN_NONE;
-}
-
 static PyObject *write_file(tn_status (*write)(const tn_engine *, const char *), PyObject *args) {
   PyObject *capsule;
   const char *path;
@@ -119,14 +113,4 @@ PyObject *engine_tensors(PyObject *Py_UNUSED(module), PyObject *capsule) {
   if (!engine) return NULL;
   return Py_BuildValue("NN", list_tensors(engine, tn_engine_input_count(engine), tn_engine_input),
                        list_tensors(engine, tn_engine_output_count(engine), tn_engine_output));
-}
-
-// It is never closed.
-PyObject *device_open(PyObject *Py_UNUSED(module), PyObject *args) {
-  const char *name;
-  if (!PyArg_ParseTuple(args, "y", &name)) return NULL;
-  tn_device *device;
-  tn_status status;
-  WITHOUT_GIL(status = tn_device_open(name, &device));
-  return none_or_error(status);
 }

@@ -29,6 +29,11 @@ bool shape_from_python(PyObject *tuple, tn_shape *out_shape) {
   return true;
 }
 
+int address_convert(PyObject *integer, void **out_address) {
+  *out_address = PyLong_AsVoidPtr(integer);
+  return !PyErr_Occurred();
+}
+
 bool refuse(tn_code code, const char *message) {
   PyObject *error = PyObject_CallFunction(imports.error_for_code, "iy", (int)code, message);
   if (error) PyErr_SetObject((PyObject *)Py_TYPE(error), error);
@@ -42,6 +47,12 @@ bool succeeded(tn_status status) {
   if (!PyErr_Occurred()) refuse(tn_status_code(status), tn_status_message(status));
   tn_status_destroy(status);
   return false;
+}
+
+PyObject *none_or_error(tn_status status) {
+  run_deferred();
+  if (!succeeded(status)) return NULL;
+  Py_RETURN_NONE;
 }
 
 static PyObject *import_from(const char *module_name, const char *name) {
@@ -72,6 +83,10 @@ static PyMethodDef functions[] = {
     {"device", engine_device, METH_O},
     {"tensors", engine_tensors, METH_O},
     {"open_device", device_open, METH_VARARGS},
+    {"device_name", device_name, METH_O},
+    {"allocate", memory_allocate, METH_VARARGS},
+    {"wrap_pointer", memory_wrap_pointer, METH_VARARGS},
+    {"invalidate", memory_invalidate, METH_VARARGS},
     {"create_context", context_create, METH_VARARGS},
     {"submit", context_submit, METH_VARARGS},
     {"wait", context_wait, METH_O},

@@ -29,11 +29,15 @@ extern struct imports {
 bool succeeded(tn_status status);
 // Raises the tenon.Error for `code`, and returns false.
 bool refuse(tn_code code, const char *message);
+// Ends a call that has no result.
+PyObject *none_or_error(tn_status status);
 
 // Bytes that are not UTF-8, which a model's names may hold, survive the round trip.
 PyObject *text_to_python(const char *text);
 PyObject *integers_to_python(const int64_t *values, int count);
 bool shape_from_python(PyObject *tuple, tn_shape *out_shape);
+// For "O&" in PyArg_ParseTuple, as are the other functions named `convert`.
+int address_convert(PyObject *integer, void **out_address);
 
 // ---- deferred.c ----
 
@@ -60,7 +64,19 @@ PyObject *engine_serialize(PyObject *module, PyObject *capsule);
 PyObject *engine_describe(PyObject *module, PyObject *capsule);
 PyObject *engine_device(PyObject *module, PyObject *capsule);
 PyObject *engine_tensors(PyObject *module, PyObject *capsule);
+
+// ---- device.c ----
+
+int device_convert(PyObject *capsule, tn_device **out_device);
+
 PyObject *device_open(PyObject *module, PyObject *args);
+PyObject *device_name(PyObject *module, PyObject *capsule);
+
+// ---- memory.c ----
+
+PyObject *memory_allocate(PyObject *module, PyObject *args);
+PyObject *memory_wrap_pointer(PyObject *module, PyObject *args);
+PyObject *memory_invalidate(PyObject *module, PyObject *args);
 
 // ---- tensor.c ----
 

@@ -105,7 +105,26 @@ static bool bind_other(run *r, const ports *list, const port *to) {
   return is_bound;
 }
 
+static bool is_span(PyObject *given) {
+  return PyTuple_CheckExact(given) && PyTuple_Size(given) == 3 &&
+         tensor_result(PyTuple_GetItem(given, 0));
+}
+
+// A Span of tenon.compat: bytes of no type, which have a shape only if it states one.
+static bool bind_span(run *r, const ports *list, const port *to) {
+  PyObject *dims = PyTuple_GetItem(to->given, 2);
+  tn_shape shape;
+  tn_binding binding = {.struct_size = sizeof binding,
+                        .buffer = tensor_result(PyTuple_GetItem(to->given, 0))->buffer,
+                        .offset = PyLong_AsSize_t(PyTuple_GetItem(to->given, 1)),
+                        .shape = dims == Py_None ? NULL : &shape};
+  if (PyErr_Occurred() || (binding.shape && !shape_from_python(dims, &shape))) return false;
+  r->has_device_tensor |= r->context->is_on_gpu;
+  return set_binding(r, list, to, &binding);
+}
+
 static bool bind_port(run *r, const ports *list, const port *to) {
+  if (is_span(to->given)) return bind_span(r, list, to);
   PyObject *capsule = struct_if_plain(to, list->are_outputs);
   if (!capsule) return !PyErr_Occurred() && bind_other(r, list, to);
   bool is_bound = bind_plain(r, list, to, PyCapsule_GetPointer(capsule, NULL));

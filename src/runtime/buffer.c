@@ -100,6 +100,41 @@ tn_status tn_buffer_wrap(tn_device *device, tn_place place, void *data, size_t b
   return tn_api_result(tn_status_annotate(status, "cannot wrap memory"));
 }
 
+static tn_status measure_rest(const tn_backend *backend, const void *data, tn_place *out_place,
+                              size_t *out_bytes) {
+  *out_place = TN_PLACE_DEVICE;
+  tn_status refusal = backend->device->measure(backend, *out_place, data, SIZE_MAX, out_bytes);
+  if (!refusal) return NULL;
+  *out_place = TN_PLACE_PINNED;
+  tn_status second = backend->device->measure(backend, *out_place, data, SIZE_MAX, out_bytes);
+  if (second) return tn_status_first(refusal, second);
+  tn_status_destroy(refusal);
+  return NULL;
+}
+
+static tn_status wrap_pointer(tn_device *device, void *data, tn_buffer **out_buffer) {
+  if (!data) return tn_error(TN_INVALID_ARGUMENT, "the pointer is NULL");
+  if (!tn_device_is_gpu(device))
+    return tn_error(TN_INVALID_ARGUMENT, "on the CPU, the size of the memory at %p is unknown",
+                    data);
+  tn_place place;
+  size_t bytes;
+  TN_TRY(tn_backend_enter(device->backend));
+  tn_status status = measure_rest(device->backend, data, &place, &bytes);
+  tn_backend_leave(device->backend);
+  TN_TRY(status);
+  TN_TRY(create(device, place, data, bytes, out_buffer));
+  (*out_buffer)->is_wrapped = true;
+  return NULL;
+}
+
+tn_status tn_buffer_wrap_pointer(tn_device *device, void *data, tn_buffer **out_buffer) {
+  TN_REQUIRE_OUT(out_buffer);
+  TN_REQUIRE(device);
+  tn_status status = wrap_pointer(device, data, out_buffer);
+  return tn_api_result(tn_status_annotate(status, "cannot wrap memory"));
+}
+
 static void release_blob(void *blob) { tn_blob_release(blob); }
 
 tn_status tn_buffer_of_blob(tn_blob *blob, tn_buffer **out_buffer) {
@@ -153,6 +188,15 @@ void tn_buffer_set_failure(tn_buffer *buffer, tn_status failure) {
   tn_mutex_lock(&failure_mutex);
   tn_status_destroy(atomic_exchange(&buffer->failure, tn_status_clone(failure)));
   tn_mutex_unlock(&failure_mutex);
+}
+
+tn_status tn_buffer_invalidate(tn_buffer *buffer, const char *reason) {
+  TN_REQUIRE(buffer);
+  TN_REQUIRE(reason);
+  tn_status failure = tn_error(TN_INVALID_ARGUMENT, "%s", reason);
+  tn_buffer_set_failure(buffer, failure);
+  tn_status_destroy(failure);
+  return NULL;
 }
 
 tn_status tn_buffer_check_failure(tn_buffer *buffer) {

@@ -1,0 +1,24 @@
+// Devices, as capsules.
+#include "native.h"
+
+static const char CAPSULE[] = "tenon.device";
+
+int device_convert(PyObject *capsule, tn_device **out_device) {
+  return (*out_device = PyCapsule_GetPointer(capsule, CAPSULE)) != NULL;
+}
+
+// It is never closed.
+PyObject *device_open(PyObject *Py_UNUSED(module), PyObject *args) {
+  const char *name;
+  if (!PyArg_ParseTuple(args, "y", &name)) return NULL;
+  tn_device *device;
+  tn_status status;
+  WITHOUT_GIL(status = tn_device_open(name, &device));
+  run_deferred();
+  return succeeded(status) ? PyCapsule_New(device, CAPSULE, NULL) : NULL;
+}
+
+PyObject *device_name(PyObject *Py_UNUSED(module), PyObject *capsule) {
+  tn_device *device;
+  return device_convert(capsule, &device) ? text_to_python(tn_device_name(device)) : NULL;
+}
