@@ -27,6 +27,11 @@ tn_status tn_api_read_struct(const void *given, const char *type, size_t first_s
   return NULL;
 }
 
+tn_status tn_api_check_list(const void *items, size_t count, const char *name) {
+  if (items || !count) return NULL;
+  return tn_error(TN_INVALID_ARGUMENT, "'%s' is NULL, but its count is %zu", name, count);
+}
+
 const char *tn_version(void) { return TN_VERSION; }
 
 tn_status tn_shape_bytes(const tn_shape *shape, tn_type type, size_t *out_bytes) {

@@ -25,5 +25,7 @@ tn_status tn_api_result(tn_status status);
 tn_status tn_api_read_struct(const void *given, const char *type, size_t first_size, void *out,
                              size_t size);
 
+tn_status tn_api_check_list(const void *items, size_t count, const char *name);
+
 // The size of a struct up to and including a field.
 #define TN_SIZE_THROUGH(type, field) (offsetof(type, field) + sizeof(((type *)0)->field))

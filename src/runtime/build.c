@@ -9,15 +9,18 @@
 #include "formats/onnx.h"
 #include "passes/keep.h"
 #include "passes/passes.h"
+#include "runtime/network.h"
 #include "runtime/profiles.h"
 
-static tn_status check_list(const void *items, size_t count, const char *name) {
-  if (items || !count) return NULL;
-  return tn_error(TN_INVALID_ARGUMENT, "'%s' is NULL, but its count is %zu", name, count);
-}
+// What to build from: a network, or else the file at `path`, or else `model`.
+typedef struct {
+  const tn_network *network;
+  const char *path;
+  tn_span model;
+} source;
 
 static tn_status check_names(const char *const *names, size_t count, const char *list) {
-  TN_TRY(check_list((const void *)names, count, list));
+  TN_TRY(tn_api_check_list((const void *)names, count, list));
   for (size_t i = 0; i < count; i++)
     if (!names[i]) return tn_error(TN_INVALID_ARGUMENT, "%s[%zu] is NULL", list, i);
   return NULL;
@@ -29,12 +32,12 @@ static tn_status read_options(const tn_build_options *given, tn_build_options *o
                             sizeof *options));
   if ((unsigned)options->precision > TN_PRECISION_FP16)
     return tn_error(TN_INVALID_ARGUMENT, "%d is not a tn_precision", (int)options->precision);
-  TN_TRY(check_list(options->shapes, options->shape_count, "shapes"));
-  TN_TRY(check_list(options->min_shapes, options->min_shape_count, "min_shapes"));
-  TN_TRY(check_list(options->max_shapes, options->max_shape_count, "max_shapes"));
+  TN_TRY(tn_api_check_list(options->shapes, options->shape_count, "shapes"));
+  TN_TRY(tn_api_check_list(options->min_shapes, options->min_shape_count, "min_shapes"));
+  TN_TRY(tn_api_check_list(options->max_shapes, options->max_shape_count, "max_shapes"));
   TN_TRY(check_names(options->outputs, options->output_count, "outputs"));
-  TN_TRY(check_list(options->metadata, options->metadata_count, "metadata"));
-  TN_TRY(check_list(options->weights_data, options->weights_bytes, "weights_data"));
+  TN_TRY(tn_api_check_list(options->metadata, options->metadata_count, "metadata"));
+  TN_TRY(tn_api_check_list(options->weights_data, options->weights_bytes, "weights_data"));
   if (options->weights_path && options->weights_data)
     return tn_error(TN_INVALID_ARGUMENT, "give 'weights_path' or 'weights_data', not both");
   return check_names(options->keep_fp32, options->keep_fp32_count, "keep_fp32");
@@ -83,15 +86,16 @@ static tn_status import_onnx(tn_engine_file *file, const char *path, tn_span mod
 }
 
 // The model's bytes are let go as soon as its weights have been copied out of them.
-static tn_status import(tn_engine_file *file, const char *path, tn_span model,
-                        const tn_build_options *options, tn_shape_list *declared) {
+static tn_status import(tn_engine_file *file, source from, const tn_build_options *options,
+                        tn_shape_list *declared) {
+  if (from.network) return tn_network_extract(from.network, options, file);
   tn_blob *bytes = NULL;
-  if (path) TN_TRY(tn_file_read(path, &bytes));
-  if (bytes) model = tn_blob_span(bytes);
+  if (from.path) TN_TRY(tn_file_read(from.path, &bytes));
+  tn_span model = bytes ? tn_blob_span(bytes) : from.model;
   file->settings.source_hash = tn_hash(0, model.data, model.size);
   bool is_caffe = tn_caffe_recognize(model, options->weights_path || options->weights_data);
   tn_status status = is_caffe ? import_caffe(file, model, options, declared)
-                              : import_onnx(file, path, model, options);
+                              : import_onnx(file, from.path, model, options);
   tn_blob_release(bytes);
   return status;
 }
@@ -113,8 +117,8 @@ static tn_status simplify(tn_graph *graph, const tn_build_options *options) {
   return status;
 }
 
-static tn_status fill(tn_engine *engine, const char *path, tn_span model,
-                      const tn_build_options *given, tn_shape_list *declared) {
+static tn_status fill(tn_engine *engine, source from, const tn_build_options *given,
+                      tn_shape_list *declared) {
   tn_build_options options;
   tn_settings *settings = &engine->file.settings;
   TN_TRY(read_options(given, &options));
@@ -122,7 +126,7 @@ static tn_status fill(tn_engine *engine, const char *path, tn_span model,
   settings->precision = options.precision;
   settings->workspace_limit = options.workspace_limit ? options.workspace_limit : (size_t)1 << 30;
   settings->loop_limit = options.loop_limit;
-  TN_TRY(import(&engine->file, path, model, &options, declared));
+  TN_TRY(import(&engine->file, from, &options, declared));
   for (size_t i = 0; i < options.metadata_count; i++)
     TN_TRY(add_metadata(engine->file.graph, options.metadata[i]));
   TN_TRY(choose_kept(&engine->file, &options));
@@ -136,14 +140,12 @@ static tn_status fill(tn_engine *engine, const char *path, tn_span model,
   return options.target ? tn_engine_add_target(engine, options.target, &progress) : NULL;
 }
 
-// From the file at `path`, or else from `model`.
-static tn_status build(const char *path, tn_span model, const tn_build_options *options,
-                       tn_engine **out_engine) {
+static tn_status build(source from, const tn_build_options *options, tn_engine **out_engine) {
   double start = tn_system_seconds();
   tn_engine *engine;
   TN_TRY(tn_engine_create(&engine));
   tn_shape_list declared = {0};
-  tn_status status = fill(engine, path, model, options, &declared);
+  tn_status status = fill(engine, from, options, &declared);
   tn_free(declared.items);
   if (status) {
     tn_engine_destroy(engine);
@@ -158,7 +160,7 @@ tn_status tn_engine_build(const char *path, const tn_build_options *options,
                           tn_engine **out_engine) {
   TN_REQUIRE_OUT(out_engine);
   TN_REQUIRE(path);
-  tn_status status = build(path, (tn_span){0}, options, out_engine);
+  tn_status status = build((source){.path = path}, options, out_engine);
   return tn_api_result(tn_status_annotate(status, "cannot build from '%s'", path));
 }
 
@@ -166,6 +168,43 @@ tn_status tn_engine_build_from_memory(const void *model, size_t bytes,
                                       const tn_build_options *options, tn_engine **out_engine) {
   TN_REQUIRE_OUT(out_engine);
   TN_REQUIRE(model);
-  tn_status status = build(NULL, (tn_span){model, bytes}, options, out_engine);
+  tn_status status = build((source){.model = {model, bytes}}, options, out_engine);
   return tn_api_result(tn_status_annotate(status, "cannot build from the model"));
+}
+
+tn_status tn_engine_build_from_network(const tn_network *network, const tn_build_options *options,
+                                       tn_engine **out_engine) {
+  TN_REQUIRE_OUT(out_engine);
+  TN_REQUIRE(network);
+  tn_status status = build((source){network}, options, out_engine);
+  return tn_api_result(tn_status_annotate(status, "cannot build from the network"));
+}
+
+static tn_status load_network(source from, const tn_build_options *given,
+                              tn_network **out_network) {
+  tn_build_options options;
+  TN_TRY(read_options(given, &options));
+  tn_engine_file file = {0};
+  tn_shape_list declared = {0};
+  tn_status status = import(&file, from, &options, &declared);
+  if (!status) status = tn_network_adopt(&file, &declared, out_network);
+  tn_free(declared.items);
+  tn_engine_file_clear(&file);
+  return status;
+}
+
+tn_status tn_network_load(const char *path, const tn_build_options *options,
+                          tn_network **out_network) {
+  TN_REQUIRE_OUT(out_network);
+  TN_REQUIRE(path);
+  tn_status status = load_network((source){.path = path}, options, out_network);
+  return tn_api_result(tn_status_annotate(status, "cannot read '%s'", path));
+}
+
+tn_status tn_network_load_from_memory(const void *model, size_t bytes,
+                                      const tn_build_options *options, tn_network **out_network) {
+  TN_REQUIRE_OUT(out_network);
+  TN_REQUIRE(model);
+  tn_status status = load_network((source){.model = {model, bytes}}, options, out_network);
+  return tn_api_result(tn_status_annotate(status, "cannot read the model"));
 }
