@@ -96,6 +96,10 @@ target_link_libraries(tenon_cli PRIVATE tenon m)
 add_executable(classify examples/classify.c)
 target_link_libraries(classify PRIVATE tenon)
 
+add_library(prelu_plugin MODULE examples/prelu_plugin.c)
+set_target_properties(prelu_plugin PROPERTIES PREFIX "")
+target_include_directories(prelu_plugin PRIVATE include)
+
 if(TENON_PYTHON OR TENON_TESTS)
   add_subdirectory(python)
 endif()

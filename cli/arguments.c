@@ -123,6 +123,7 @@ APPLY(add_kept_node, add_word(&args->kept_nodes, value))
 APPLY(set_loop_limit, args->build.loop_limit = (size_t)whole_number(o, value))
 APPLY(set_target, args->build.target = value)
 APPLY(set_ignore_kernels, args->ignore_kernels = true)
+APPLY(add_plugin, add_word(&args->plugins, value))
 APPLY(set_threads, args->build.threads = whole_number(o, value))
 APPLY(set_verbose, args->level = TN_LOG_VERBOSE)
 APPLY(set_quiet, args->level = TN_LOG_ERROR)
@@ -146,6 +147,7 @@ static const option options[] = {
     {"--loop-limit", "N", "Refuse a run in which a Loop needs more iterations", FOR_MODELS, set_loop_limit},
     {"--target", "sm_87", "Also compile kernels for this kind of GPU", FOR_MODELS, set_target},
     {"--metadata", "KEY=VALUE", "Store this in the engine; may be repeated", FOR_MODELS, add_metadata},
+    {"--plugin", "LIB", "Use the plugins in this shared library; may be repeated", FOR_MODELS | FOR_ENGINES, add_plugin},
     {"--ignore-kernels", NULL, "Compile anew, and run no code from the engine file", FOR_ENGINES, set_ignore_kernels},
     {"--device", "auto|cpu|cuda[:N]", "Where to run (default: auto, a GPU if there is one)", FOR_ALL, set_device},
     {"--threads", "N", "Threads of the CPU (default: all)", FOR_ALL, set_threads},
@@ -209,6 +211,7 @@ void clear_arguments(arguments *args) {
                    args->max_shapes.items,
                    (void *)args->chosen_outputs.items,
                    (void *)args->kept_nodes.items,
+                   (void *)args->plugins.items,
                    (void *)args->inputs.items,
                    (void *)args->outputs.items,
                    args->metadata};

@@ -28,7 +28,7 @@ typedef struct {
   tn_build_options build;  // Its lists are set from those below when a model is built.
   const char *build_flag;  // One that was given and applies only to models.
   shape_list shapes, min_shapes, max_shapes;
-  word_list chosen_outputs, kept_nodes, inputs, outputs;
+  word_list chosen_outputs, kept_nodes, plugins, inputs, outputs;
   tn_metadata *metadata;
   bool json, ignore_kernels;
   int runs;

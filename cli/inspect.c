@@ -56,6 +56,18 @@ static void print_summary(const json *engine) {
   }
 }
 
+// Empty for a step that has a tactic.
+static short_text method_text(const json *step) {
+  const json *plugin = json_get(step, "plugin");
+  short_text out = {""};
+  if (plugin->first)
+    snprintf(out.text, sizeof out.text, "plugin version %" PRId64 ": %s",
+             json_get(plugin, "version")->number, json_get(plugin, "method")->text);
+  else if (json_get(step, "on_host")->number)
+    snprintf(out.text, sizeof out.text, "on the host");
+  return out;
+}
+
 // `planned` is the first step of a plan, or NULL.
 static void print_steps(const json *steps, const json *planned) {
   enum { WIDEST_NAME = 48 };
@@ -71,18 +83,20 @@ static void print_steps(const json *steps, const json *planned) {
   JSON_EACH(step, steps) {
     printf("%5zu  ", index++);
     print_text(stdout, json_get(step, "name")->text, (int)name_width);
-    printf("  %-*s  ", (int)operators_width, operators_text(step).text);
-    bool on_host = json_get(step, "on_host")->number;
+    printf("  ");
+    print_text(stdout, operators_text(step).text, (int)operators_width);
+    printf("  ");
+    short_text how = method_text(step);
     if (!planned) {
-      printf("%s%s\n", json_get(step, "format")->text, on_host ? ", on the host" : "");
+      printf("%s%s%s\n", json_get(step, "format")->text, *how.text ? ", " : "", how.text);
       continue;
     }
     tn_shape shape = json_shape(json_get(planned, "shape"));
     const char *tactic = json_get(planned, "tactic")->text;
     printf("%-20s  %s\n", shape_text(&shape).text,
-           tactic    ? tactic
-           : on_host ? "on the host"
-                     : "chosen in each run");
+           tactic      ? tactic
+           : *how.text ? how.text
+                       : "chosen in each run");
     planned = planned->next;
   }
 }

@@ -1,6 +1,7 @@
 #include <errno.h>
 
 #include "cli.h"
+#include "tenon/plugin.h"
 
 static const command commands[] = {
     {"build", "MODEL -o ENGINE",
@@ -32,13 +33,22 @@ static void print_help(FILE *to) {
           "release.\n");
 }
 
+static void run_with_plugins(const command *c, arguments *args) {
+  size_t count = args->plugins.count;
+  tn_plugin **plugins = allocate(count, sizeof(tn_plugin *));
+  for (size_t i = 0; i < count; i++) check(tn_plugin_load(args->plugins.items[i], &plugins[i]));
+  c->run(args);
+  for (size_t i = 0; i < count; i++) tn_plugin_destroy(plugins[i]);
+  free((void *)plugins);
+}
+
 static int dispatch(char **words) {
   for (size_t i = 0; i < COUNT(commands); i++) {
     if (strcmp(words[0], commands[i].name) != 0) continue;
     arguments args;
     parse_arguments(&commands[i], words + 1, &args);
     console_start(args.level);
-    commands[i].run(&args);
+    run_with_plugins(&commands[i], &args);
     clear_arguments(&args);
     return args.exit_status;
   }

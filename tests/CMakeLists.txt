@@ -18,8 +18,13 @@ target_link_libraries(internals PRIVATE tenon_rooms)
 add_executable(operators operators.c)
 target_link_libraries(operators PRIVATE tenon_rooms)
 
+add_library(sample_plugins MODULE plugins/samples.c)
+set_target_properties(sample_plugins PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+target_include_directories(sample_plugins PRIVATE ../include)
+target_link_libraries(sample_plugins PRIVATE ${CMAKE_DL_LIBS})
+
 file(GLOB api_sources CONFIGURE_DEPENDS api/*.c)
-add_executable(api_tests ${api_sources})
+add_executable(api_tests ${api_sources} plugins/samples.c)
 target_link_libraries(api_tests PRIVATE tenon Threads::Threads ${CMAKE_DL_LIBS})
 
 add_subdirectory(driver)
@@ -28,7 +33,7 @@ add_subdirectory(driver)
 set(diverted malloc calloc posix_memalign free write fsync close rename)
 list(TRANSFORM diverted PREPEND LINKER:--wrap=)
 file(GLOB stress_sources CONFIGURE_DEPENDS stress/*.c)
-add_executable(stress ${stress_sources} api/check.c)
+add_executable(stress ${stress_sources} api/check.c plugins/samples.c)
 target_link_libraries(stress PRIVATE tenon_rooms)
 target_link_options(stress PRIVATE ${diverted})
 

@@ -55,6 +55,12 @@ def sequences(net):
     return [net.ConcatFromSequence(rows, axis=0)]
 
 
+@MODELS.case
+def plugins(net):
+    x = net.Relay(net.input(values=np.eye(3, 2), dynamic={0: "rows"}), domain="test", unused=[1])
+    return net.Halves(x, domain="test", outputs=2)
+
+
 def write(net, path):
     """The model, and beside it the inputs in the form that stress/allocations.c reads."""
     model = net.model()

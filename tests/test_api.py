@@ -15,6 +15,12 @@ def affine(net):
 
 
 @MODELS.case
+def relayed(net):
+    x = net.Mul(net.input(1, 4, name="x", dynamic={0: "rows"}), 2.0)
+    return net.Add(net.Relay(x, domain="test", name="relay"), np.ones(4, np.float32), name="y")
+
+
+@MODELS.case
 def fixed(net):
     return net.Relu(net.input(12, 4))
 

@@ -1,4 +1,4 @@
-"""Compiles declarations.cc against NVIDIA's headers, and the public header as C++."""
+"""Compiles declarations.cc against NVIDIA's headers, and the public headers as C++."""
 
 import os
 import subprocess
@@ -24,5 +24,5 @@ def test_the_driver_and_nvrtc_are_declared_as_nvidia_declares_them():
     compile_cxx(*(f"-I{folder}" for folder in folders), ROOT / "tests" / "declarations.cc")
 
 
-def test_the_public_header_is_also_cxx():
-    compile_cxx("-Wall", "-Wextra", "-Werror", "-xc++", ROOT / "include" / "tenon" / "tenon.h")
+def test_the_public_headers_are_also_cxx():
+    compile_cxx("-Wall", "-Wextra", "-Werror", "-xc++", ROOT / "include" / "tenon" / "plugin.h")

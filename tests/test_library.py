@@ -22,9 +22,8 @@ def test_it_exports_the_header_and_nothing_else():
     exported = {
         line.split()[-1] for line in output("nm", "-D", "--defined-only", LIBRARY).splitlines()
     }
-    declared = re.findall(
-        r"^TN_API [^(]*?(tn_\w+)\(", (ROOT / "include/tenon/tenon.h").read_text(), re.M
-    )
+    headers = "".join(path.read_text() for path in (ROOT / "include/tenon").glob("*.h"))
+    declared = re.findall(r"^TN_API [^(]*?(tn_\w+)\(", headers, re.M)
     assert exported == set(declared)
 
 

@@ -53,7 +53,7 @@ def stress(request, stress_on, on_stand_in, device):
 
 def test_failed_host_allocations(stress_on):
     refusals = stress_on("cpu", "allocations", "host", DEPTH, *MODELS)
-    assert len(refusals) == 9 and all(refusals.values())
+    assert len(refusals) == 10 and all(refusals.values())
 
 
 def test_a_build_does_not_prove_less_for_lack_of_memory(tenon, stress_on):

@@ -120,10 +120,10 @@ __attribute__((format(printf, 2, 3)))
 #endif
 static inline const char *
 tn_plugin_error(tn_plugin_call *call, const char *format, ...) {
-  va_list arguments;
-  va_start(arguments, format);
-  vsnprintf(call->error, sizeof call->error, format, arguments);
-  va_end(arguments);
+  va_list tn_values;
+  va_start(tn_values, format);
+  vsnprintf(call->error, sizeof call->error, format, tn_values);
+  va_end(tn_values);
   return call->error;
 }
 

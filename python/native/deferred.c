@@ -16,11 +16,26 @@ typedef struct chore {
 // The newest first. Without a lock, so that it stays usable in a forked child.
 static _Atomic(chore *) chores;
 
-static void defer(void *item) {
-  chore *added = item;
+static void defer(chore *added) {
   added->next = atomic_load(&chores);
   while (!atomic_compare_exchange_weak(&chores, &added->next, added)) continue;
 }
+
+// Allocated now, since the callback cannot fail.
+void *hold_owner(PyObject *owner) {
+  chore *drop = malloc(sizeof *drop);
+  if (!drop) {
+    refuse(TN_OUT_OF_MEMORY, "out of memory");
+    return NULL;
+  }
+  Py_INCREF(owner);
+  drop->owner = owner;
+  return drop;
+}
+
+PyObject *owner_of(const void *hold) { return ((const chore *)hold)->owner; }
+
+void drop_later(void *hold) { defer(hold); }
 
 static bool refuse_tensor(const char *role, const char *name, tn_status status) {
   PyObject *message = PyBytes_FromFormat("%s '%s': %s", role, name, tn_status_message(status));
@@ -32,17 +47,13 @@ static bool refuse_tensor(const char *role, const char *name, tn_status status) 
 
 bool wrap_owned(const char *role, const char *name, PyObject *owner, tn_device *device,
                 tn_place place, void *data, size_t bytes, tn_buffer **out_buffer) {
-  // Allocated now, since the callback cannot fail.
-  chore *drop = malloc(sizeof *drop);
-  if (!drop) return refuse(TN_OUT_OF_MEMORY, "out of memory");
-  tn_status status = tn_buffer_wrap(device, place, data, bytes, defer, drop, out_buffer);
-  if (status) {
-    free(drop);
-    return refuse_tensor(role, name, status);
-  }
-  Py_INCREF(owner);
-  drop->owner = owner;
-  return true;
+  void *hold = hold_owner(owner);
+  if (!hold) return false;
+  tn_status status = tn_buffer_wrap(device, place, data, bytes, drop_later, hold, out_buffer);
+  if (!status) return true;
+  Py_DECREF(owner);
+  free(hold);
+  return refuse_tensor(role, name, status);
 }
 
 static void defer_message(void *user, tn_severity severity, const char *message) {

@@ -90,6 +90,9 @@ static PyMethodDef functions[] = {
     {"create_context", context_create, METH_VARARGS},
     {"submit", context_submit, METH_VARARGS},
     {"wait", context_wait, METH_O},
+    {"register_plugin", plugin_register, METH_VARARGS},
+    {"load_plugin", plugin_load, METH_VARARGS},
+    {"close_plugin", plugin_close, METH_O},
     {"read_dlpack", dlpack_read, METH_O},
     {0},
 };

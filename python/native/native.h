@@ -41,6 +41,10 @@ int address_convert(PyObject *integer, void **out_address);
 
 // ---- deferred.c ----
 
+// A reference to `owner` that Tenon can hold, and end with drop_later on any thread.
+void *hold_owner(PyObject *owner);
+PyObject *owner_of(const void *hold);
+void drop_later(void *hold);
 // Wraps memory that `owner` keeps alive, and holds `owner` for as long as Tenon needs the memory.
 // A refusal names the tensor, by its `role` and `name`.
 bool wrap_owned(const char *role, const char *name, PyObject *owner, tn_device *device,
@@ -77,6 +81,12 @@ PyObject *device_name(PyObject *module, PyObject *capsule);
 PyObject *memory_allocate(PyObject *module, PyObject *args);
 PyObject *memory_wrap_pointer(PyObject *module, PyObject *args);
 PyObject *memory_invalidate(PyObject *module, PyObject *args);
+
+// ---- plugin.c ----
+
+PyObject *plugin_register(PyObject *module, PyObject *args);
+PyObject *plugin_load(PyObject *module, PyObject *args);
+PyObject *plugin_close(PyObject *module, PyObject *capsule);
 
 // ---- tensor.c ----
 

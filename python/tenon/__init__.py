@@ -18,9 +18,12 @@ from ._errors import (
     FormatError,
     InternalError,
     OutOfMemoryError,
+    PluginError,
     UnavailableError,
     UnsupportedError,
 )
+from ._plugin import Plugin, load_plugin, register_plugin
+from ._plugin_adapter import PluginTensor
 from ._tensor_info import TensorInfo
 
 __version__: str = _native.VERSION
@@ -38,11 +41,16 @@ __all__ = [
     "FormatError",
     "InternalError",
     "OutOfMemoryError",
+    "Plugin",
+    "PluginError",
+    "PluginTensor",
     "TensorInfo",
     "UnavailableError",
     "UnsupportedError",
     "build",
     "load",
+    "load_plugin",
+    "register_plugin",
 ]
 
 # Tracebacks and pickles then use the public names, which are the ones that will last.

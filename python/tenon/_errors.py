@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import threading
+
 
 class Error(Exception):
     """Anything that Tenon refuses or fails to do."""
@@ -47,6 +49,10 @@ class InternalError(Error, RuntimeError):
     """A bug in Tenon."""
 
 
+class PluginError(Error, RuntimeError):
+    """A plugin has failed, or broken its contract. Its exception, if any, is the `__cause__`."""
+
+
 # By tn_code. A build is cancelled only by an exception, which is raised in place of that code.
 _CLASSES: dict[int, type[Error]] = {
     1: ArgumentError,
@@ -58,11 +64,30 @@ _CLASSES: dict[int, type[Error]] = {
     7: BusyError,
     9: DeviceError,
     10: InternalError,
+    11: PluginError,
 }
 
+# A plugin runs on the thread that called Tenon, so that is where its exception waits.
+_thread = threading.local()
 
-def error_for_code(code: int, message: bytes) -> Error:
-    return _CLASSES.get(code, Error)(message.decode(errors="replace"))
+
+def note_cause(error: BaseException) -> bytes:
+    """Keeps a plugin's exception for the error that will follow, and gives its message."""
+    text = f"{type(error).__name__}: {error}".replace("\0", " ")
+    message = text.encode(errors="replace")[:500]
+    _thread.cause = (message, error)
+    return message
+
+
+def error_for_code(code: int, message: bytes) -> BaseException:
+    error = _CLASSES.get(code, Error)(message.decode(errors="replace"))
+    noted: tuple[bytes, BaseException] | None = vars(_thread).pop("cause", None)
+    if noted and isinstance(error, PluginError) and noted[0] in message:
+        # Such as KeyboardInterrupt, which no handler of errors should catch.
+        if not isinstance(noted[1], Exception):
+            return noted[1]
+        error.__cause__ = noted[1]
+    return error
 
 
 def wrong_type(what: str, value: object, wanted: str) -> ArgumentTypeError:

@@ -5,6 +5,7 @@ import numpy as np
 from typing_extensions import TypeAlias
 
 from ._arrays import Exchange
+from ._plugin_adapter import Adapter
 from ._tensor_info import TensorInfo
 
 VERSION: str
@@ -14,6 +15,7 @@ TN_MAX_RANK: int
 DeviceHandle = NewType("DeviceHandle", object)
 EngineHandle = NewType("EngineHandle", object)
 ContextHandle = NewType("ContextHandle", object)
+PluginHandle = NewType("PluginHandle", object)
 
 _Ints: TypeAlias = tuple[int, ...]
 _NamedShapes: TypeAlias = tuple[tuple[bytes, _Ints], ...]
@@ -82,6 +84,17 @@ def submit(
     /,
 ) -> dict[str, Any]: ...
 def wait(context: ContextHandle, /) -> None: ...
+def register_plugin(
+    domain: bytes,
+    name: bytes,
+    version: int,
+    adapter: Adapter,
+    has_cpu: bool,
+    cuda_source: bytes | None,
+    /,
+) -> PluginHandle: ...
+def load_plugin(path: bytes, /) -> PluginHandle: ...
+def close_plugin(plugin: PluginHandle, /) -> None: ...
 
 # The address, (type code, bits, lanes), the shape, the strides, and whether it is read-only.
 def read_dlpack(

@@ -10,18 +10,19 @@ static size_t grade_for(size_t bytes) {
   return grade;
 }
 
-tn_status tn_blocks_take(tn_blocks *blocks, size_t bytes, tn_block **out_block) {
+tn_block *tn_blocks_take_spare(tn_blocks *blocks, size_t bytes) {
+  if (bytes > INT64_MAX) return NULL;
+  tn_block **spare = &blocks->spare[grade_for(bytes)], *block = *spare;
+  if (block) *spare = block->next;
+  return block;
+}
+
+tn_status tn_blocks_allocate(const tn_blocks *blocks, size_t bytes, tn_block **out_block) {
   *out_block = NULL;
   if (bytes > INT64_MAX) return tn_out_of_memory(bytes, 1);
-  size_t grade = grade_for(bytes);
-  tn_block *block = blocks->spare[grade];
-  if (block) {
-    blocks->spare[grade] = block->next;
-    *out_block = block;
-    return NULL;
-  }
+  tn_block *block;
   TN_TRY(TN_ALLOC(block, 1));
-  block->bytes = size_of_grade(grade);
+  block->bytes = size_of_grade(grade_for(bytes));
   tn_status status =
       tn_backend_allocate(blocks->backend, TN_PLACE_DEVICE, block->bytes, &block->data);
   if (status) tn_free(block);

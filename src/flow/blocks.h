@@ -18,7 +18,9 @@ typedef struct {
   uint64_t runs;
 } tn_blocks;
 
-tn_status tn_blocks_take(tn_blocks *blocks, size_t bytes, tn_block **out_block);
+// NULL if there is none of that size.
+tn_block *tn_blocks_take_spare(tn_blocks *blocks, size_t bytes);
+tn_status tn_blocks_allocate(const tn_blocks *blocks, size_t bytes, tn_block **out_block);
 // Accepts NULL.
 void tn_blocks_give_back(tn_blocks *blocks, tn_block *block);
 // Frees the spare blocks that the last `runs` runs have not used. No queued work may use them.

@@ -4,6 +4,19 @@
 #include "passes/keep.h"
 #include "passes/passes.h"
 
+static bool never_waits(const tn_flow *flow) {
+  for (size_t i = 0; i < flow->stages.count; i++) {
+    const tn_stage *stage = &flow->stages.items[i];
+    if (!stage->segment && !(stage->plugin && stage->plugin->is_on_gpu)) return false;
+    for (size_t j = 0; stage->segment && j < stage->part.input_count; j++)
+      if (tn_schedule_input(stage->segment->schedule, j)->is_key) return false;
+  }
+  // Such an output is copied from the host's ordinary memory.
+  for (size_t i = 0; i < flow->graph->outputs.count; i++)
+    if (flow->graph->outputs.items[i]->info.constant) return false;
+  return true;
+}
+
 static tn_status fill(tn_flow *flow, const tn_graph *source) {
   tn_excerpt whole = tn_graph_whole(source);
   TN_TRY(tn_graph_copy(source, &whole, &flow->graph));
@@ -13,10 +26,15 @@ static tn_status fill(tn_flow *flow, const tn_graph *source) {
   size_t steps = 0;
   for (size_t i = 0; i < flow->stages.count; i++) {
     tn_stage *stage = &flow->stages.items[i];
+    if (!flow->is_plain && tn_node_plugin(stage->part.first)) {
+      flow->plugin_count++;
+      TN_TRY(tn_plugin_stage_create(&flow->depot, stage->part.first, &stage->plugin));
+    }
     if (!flow->is_plain && tn_op_is_for_host(stage->part.first->op)) continue;
     TN_TRY(tn_executable_create(&flow->depot, flow->graph, &stage->part, steps, &stage->segment));
     steps += stage->segment->schedule->steps.count;
   }
+  flow->is_queued = flow->plugin_count && never_waits(flow);
   return NULL;
 }
 
@@ -37,6 +55,7 @@ void tn_flow_destroy(tn_flow *flow) {
   tn_depot_deinit(&flow->depot);
   for (size_t i = 0; i < flow->stages.count; i++) {
     tn_executable_destroy(flow->stages.items[i].segment);
+    tn_plugin_stage_destroy(flow->stages.items[i].plugin);
     tn_free((void *)flow->stages.items[i].spent.items);
   }
   tn_free(flow->stages.items);
@@ -49,7 +68,9 @@ bool tn_flow_is_served_by(const tn_flow *flow, const tn_tuning *tuning) {
       strcmp(tuning->release, TN_VERSION) == 0 && tn_tuning_kernel(tuning, flow->depot.copy_key);
   for (size_t i = 0; i < flow->stages.count && served; i++) {
     const tn_executable *segment = flow->stages.items[i].segment;
+    const tn_plugin_stage *plugin = flow->stages.items[i].plugin;
     served = !segment || tn_executable_is_served_by(segment, tuning);
+    if (plugin && plugin->key) served = tn_tuning_kernel(tuning, plugin->key) != NULL;
   }
   return served;
 }
@@ -87,6 +108,11 @@ tn_status tn_flow_tune(tn_flow *flow, const tn_flow_profiles *profiles, tn_tunin
   *out_tuning = NULL;
   tn_status status = list_work(flow, profiles, &options);
   if (!status) status = tn_tune(&flow->depot, &options, out_tuning);
+  for (size_t i = 0; i < flow->stages.count && !status; i++)
+    if (flow->stages.items[i].plugin)
+      status = tn_plugin_stage_compile(flow->stages.items[i].plugin, *out_tuning);
+  if (status) tn_tuning_destroy(*out_tuning);
+  if (status) *out_tuning = NULL;
   for (size_t i = 0; i < options.plans.count; i++) tn_plan_destroy(options.plans.items[i]);
   tn_free(options.plans.items);
   tn_free((void *)options.segments.items);

@@ -37,6 +37,32 @@ static tn_status plan_stage(tn_forecast *forecast, const tn_stage *stage, tn_pla
     tn_shape shape = tn_plan_output_shape(*out_plan, i);
     learn(forecast, stage->part.outputs[i], &shape);
   }
+  return status;
+}
+
+static tn_status follow_plugin(tn_forecast *forecast, const tn_node *node, tn_invocation *v) {
+  TN_TRY(tn_invocation_init(v, node));
+  for (int i = 0; i < node->input_count; i++) {
+    tn_shape *shape = &v->inputs[i].shape;
+    if (tn_node_input(node, i)) *shape = tn_forecast_shape(forecast, tn_node_input(node, i));
+    for (int axis = 0; axis < shape->rank; axis++)
+      if (shape->dims[axis] < 0) return NULL;
+  }
+  TN_TRY(tn_invocation_find_shapes(v, forecast->flow->depot.workspace_limit));
+  for (int i = 0; i < node->output_count; i++)
+    learn(forecast, node->outputs[i], &v->outputs[i].shape);
+  return NULL;
+}
+
+static tn_status follow_stage(tn_forecast *forecast, size_t index) {
+  const tn_stage *stage = &forecast->flow->stages.items[index];
+  tn_status status = stage->segment ? plan_stage(forecast, stage, &forecast->plans[index]) : NULL;
+  if (stage->plugin) {
+    tn_invocation invocation;
+    status = follow_plugin(forecast, stage->part.first, &invocation);
+    status = tn_status_annotate(status, "%s", tn_node_phrase(stage->part.first).text);
+    tn_invocation_clear(&invocation);
+  }
   // The model may take that branch only for other shapes.
   if (!stage->is_conditional || tn_status_code(status) == TN_OUT_OF_MEMORY) return status;
   tn_status_destroy(status);
@@ -53,9 +79,7 @@ tn_status tn_forecast_init(tn_forecast *forecast, const tn_flow *flow,
   TN_TRY(tn_check_shared_axes(graph, input_shapes));
   for (size_t i = 0; i < graph->inputs.count; i++)
     learn(forecast, graph->inputs.items[i], &input_shapes[i]);
-  for (size_t i = 0; i < flow->stages.count; i++)
-    if (flow->stages.items[i].segment)
-      TN_TRY(plan_stage(forecast, &flow->stages.items[i], &forecast->plans[i]));
+  for (size_t i = 0; i < flow->stages.count; i++) TN_TRY(follow_stage(forecast, i));
   return NULL;
 }
 

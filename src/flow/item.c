@@ -7,13 +7,25 @@ tn_status tn_store_wait(tn_store *store) {
   return tn_flow_fault(store->flow, store->fault);
 }
 
-tn_status tn_store_take(tn_store *store, size_t bytes, tn_block **out_block) {
-  tn_status status = tn_blocks_take(&store->blocks, bytes, out_block);
-  if (tn_status_code(status) != TN_OUT_OF_MEMORY) return status;
+tn_status tn_refuse_to_allocate(void) {
+  return tn_error(TN_INVALID_ARGUMENT,
+                  "the stream is being captured, so nothing can be allocated; run once with these "
+                  "shapes and bindings first");
+}
+
+tn_status tn_store_allocate(tn_store *store, size_t bytes, tn_block **out_block) {
+  if (store->is_captured) return tn_refuse_to_allocate();
+  tn_status status = tn_blocks_allocate(&store->blocks, bytes, out_block);
+  if (tn_status_code(status) != TN_OUT_OF_MEMORY || store->was_captured) return status;
   tn_status_destroy(status);
   TN_TRY(tn_store_wait(store));
   tn_blocks_trim(&store->blocks, 0);
-  return tn_blocks_take(&store->blocks, bytes, out_block);
+  return tn_blocks_allocate(&store->blocks, bytes, out_block);
+}
+
+tn_status tn_store_take(tn_store *store, size_t bytes, tn_block **out_block) {
+  *out_block = tn_blocks_take_spare(&store->blocks, bytes);
+  return *out_block ? NULL : tn_store_allocate(store, bytes, out_block);
 }
 
 tn_status tn_item_of_tensor(tn_tensor tensor, tn_item **out_item) {

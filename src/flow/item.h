@@ -11,6 +11,8 @@ typedef struct {
   tn_blocks blocks;
   void *stream;
   tn_fault *fault;
+  bool is_captured;   // The caller is capturing the stream, so nothing may allocate or wait.
+  bool was_captured;  // A caller's graph uses the blocks, so they must stay.
 } tn_store;
 
 typedef struct tn_item {
@@ -23,8 +25,12 @@ typedef struct tn_item {
 
 // Waits for the queued work, and reports a fault in it.
 tn_status tn_store_wait(tn_store *store);
-// If memory is short, frees the spare blocks and tries again.
+// A new block. If memory is short, frees the spare ones and tries again.
+tn_status tn_store_allocate(tn_store *store, size_t bytes, tn_block **out_block);
+// A spare block, or else a new one.
 tn_status tn_store_take(tn_store *store, size_t bytes, tn_block **out_block);
+// For a run under capture that has not been made before.
+TN_FAILS tn_status tn_refuse_to_allocate(void);
 
 // On the device: at `data`, which it borrows, or else in a new block.
 tn_status tn_item_create(tn_store *store, tn_type type, const tn_shape *shape, void *data,

@@ -19,8 +19,10 @@ void tn_machine_destroy(tn_machine *machine) {
   const tn_flow *flow = machine->store.flow;
   for (size_t i = 0; machine->items && i < flow->graph->values.count; i++)
     tn_item_release(&machine->store, machine->items[i]);
-  for (size_t i = 0; machine->states && i < flow->stages.count; i++)
+  for (size_t i = 0; machine->states && i < flow->stages.count; i++) {
     tn_replays_clear(&machine->states[i].replays);
+    tn_invocation_clear(&machine->states[i].invocation);
+  }
   tn_blocks_give_back(&machine->store.blocks, machine->arena);
   tn_blocks_trim(&machine->store.blocks, 0);
   tn_free(machine->items);
@@ -71,9 +73,10 @@ static tn_status run_node(tn_machine *machine, const tn_node *node) {
 
 static tn_status run_stage(tn_machine *machine, const tn_stage *stage) {
   if (stage->segment) return tn_machine_run_segment(machine);
+  tn_status status = stage->plugin ? tn_machine_run_plugin(machine, stage->plugin)
+                                   : run_node(machine, stage->part.first);
   // The model passed its rules when it was built, so the inputs are at fault.
-  tn_status status =
-      tn_status_recode(run_node(machine, stage->part.first), TN_INVALID_FILE, TN_INVALID_ARGUMENT);
+  status = tn_status_recode(status, TN_INVALID_FILE, TN_INVALID_ARGUMENT);
   return tn_status_annotate(status, "%s", tn_node_phrase(stage->part.first).text);
 }
 
@@ -105,7 +108,7 @@ const tn_item *tn_machine_output(const tn_machine *machine, size_t index) {
   return tn_machine_item(machine, machine->store.flow->graph->outputs.items[index]);
 }
 
-void tn_machine_finish(tn_machine *machine) {
+void tn_machine_finish(tn_machine *machine, bool is_idle) {
   enum { IDLE_RUNS = 16 };
   const tn_flow *flow = machine->store.flow;
   for (size_t i = 0; i < flow->graph->inputs.count; i++)
@@ -114,5 +117,5 @@ void tn_machine_finish(tn_machine *machine) {
     const tn_excerpt *part = &flow->stages.items[i].part;
     for (size_t j = 0; j < part->output_count; j++) tn_machine_set(machine, part->outputs[j], NULL);
   }
-  tn_blocks_trim(&machine->store.blocks, IDLE_RUNS);
+  if (is_idle && !machine->store.was_captured) tn_blocks_trim(&machine->store.blocks, IDLE_RUNS);
 }

@@ -9,6 +9,8 @@
 typedef struct {
   tn_replays replays;             // Of a segment.
   int64_t iteration, iterations;  // Of a loop. The latter is a bound.
+  tn_invocation invocation;       // Of a plugin, for the latest shapes if `has_shapes`.
+  bool has_shapes;
 } tn_stage_state;
 
 typedef struct {
@@ -29,8 +31,8 @@ tn_status tn_machine_run(tn_machine *machine, const tn_shape *input_shapes,
                          const tn_addresses *addresses, void *stream);
 // Valid after a run, until it is finished.
 const tn_item *tn_machine_output(const tn_machine *machine, size_t index);
-// Lets go of the run's items. The stream must be idle.
-void tn_machine_finish(tn_machine *machine);
+// Lets go of the run's items and, if the stream is idle, of memory that has long been unused.
+void tn_machine_finish(tn_machine *machine, bool is_idle);
 
 // ---- For the files that run stages ----
 
@@ -47,5 +49,6 @@ void tn_machine_set(tn_machine *machine, const tn_value *value, tn_item *item);
 tn_item **tn_machine_place(tn_machine *machine, const tn_value *value);
 
 tn_status tn_machine_run_segment(tn_machine *machine);
+tn_status tn_machine_run_plugin(tn_machine *machine, const tn_plugin_stage *stage);
 tn_status tn_machine_run_marker(tn_machine *machine, const tn_node *node);
 tn_status tn_machine_run_sequence(tn_machine *machine, const tn_node *node);

@@ -26,6 +26,7 @@ static tn_status find_plan(const launch *l, tn_replay **out_replay) {
   tn_replays *replays = &l->machine->states[l->machine->stage].replays;
   tn_feed feed = {l->shapes, l->keys};
   if ((*out_replay = tn_replays_find(replays, &feed))) return NULL;
+  if (l->machine->store.is_captured) return tn_refuse_to_allocate();
   if (tn_replays_are_full(replays)) TN_TRY(tn_store_wait(&l->machine->store));
   return tn_replays_add(replays, l->stage->segment, &feed, out_replay);
 }
@@ -36,7 +37,8 @@ static tn_status make_room(const launch *l, const tn_plan *plan) {
   if (!machine->arena || machine->arena->bytes < plan->arena_bytes) {
     tn_blocks_give_back(&machine->store.blocks, machine->arena);
     machine->arena = NULL;
-    TN_TRY(tn_store_take(&machine->store, plan->arena_bytes, &machine->arena));
+    // Not a spare one, which the same run would then lack when it is repeated under capture.
+    TN_TRY(tn_store_allocate(&machine->store, plan->arena_bytes, &machine->arena));
   }
   for (size_t i = 0; i < part->output_count; i++) {
     tn_shape shape = tn_plan_output_shape(plan, i);
@@ -56,13 +58,16 @@ static tn_status run(const launch *l) {
   // is patched at the cost of a launch. Neither repays making a graph.
   enum { SHORT = 16 };
   bool one_by_one = !replay->is_prepared || l->stage->segment->schedule->steps.count < SHORT;
+  if (store->is_captured && !replay->is_prepared) return tn_refuse_to_allocate();
+  replay->is_captured |= store->is_captured;
   TN_TRY(tn_replay_prepare(replay));
   TN_TRY(make_room(l, replay->plan));
   tn_addresses addresses = {l->machine->arena->data, l->ports,
                             l->ports + l->stage->part.input_count, store->fault};
   tn_audit *audit = l->machine->audit;
-  TN_TRY(audit ? tn_audit_run(audit, replay->plan, &addresses, store->stream)
-               : tn_replay_run(replay, &addresses, store->stream, one_by_one));
+  TN_TRY(audit
+             ? tn_audit_run(audit, replay->plan, &addresses, store->stream)
+             : tn_replay_run(replay, &addresses, store->stream, one_by_one || store->is_captured));
   return store->blocks.backend->device ? NULL : tn_store_wait(store);
 }
 

@@ -5,6 +5,7 @@
 #include "formats/onnx_fields.h"
 #include "formats/protobuf.h"
 #include "ops/flow/region.h"
+#include "ops/plugin/bind.h"
 
 typedef struct {
   const tn_graph *graph;
@@ -14,6 +15,7 @@ typedef struct {
   const char **names;              // By value id.
   tn_map offsets;  // Where elements are, to their offset: reshaped weights share theirs.
   tn_region region;
+  bool has_plugins;
 } exporter;
 
 static bool is_live(const tn_value *value) {
@@ -139,6 +141,18 @@ static tn_status put_attribute(exporter *ex, tn_text *node, const tn_attribute *
   return NULL;
 }
 
+static tn_status put_operator(exporter *ex, tn_text *message, const tn_node *node) {
+  const tn_plugin_definition *plugin = tn_node_plugin(node);
+  tn_pb_put_string(message, NODE_OP_TYPE, plugin ? TN_SAVED_PLUGIN : node->op_type);
+  if (!plugin) return NULL;
+  ex->has_plugins = true;
+  tn_pb_put_string(message, NODE_DOMAIN, TN_SAVED_DOMAIN);
+  tn_attribute identity[TN_SAVED_ATTRIBUTES];
+  tn_plugin_saved_attributes(plugin, identity);
+  for (int i = 0; i < TN_SAVED_ATTRIBUTES; i++) TN_TRY(put_attribute(ex, message, &identity[i]));
+  return NULL;
+}
+
 static const char *name_of(const exporter *ex, const tn_value *value) {
   return value && ex->names[value->id] ? ex->names[value->id] : "";
 }
@@ -198,7 +212,7 @@ static tn_status put_node(exporter *ex, tn_text *message, const tn_node *node,
   const char *name = node->name;
   if (*name) TN_TRY(claim(ex, &ex->node_names, node->name, &name));
   tn_pb_put_string(message, NODE_NAME, name);
-  tn_pb_put_string(message, NODE_OP_TYPE, node->op_type);
+  TN_TRY(put_operator(ex, message, node));
   for (int i = 0; i < node->input_count; i++)
     tn_pb_put_string(message, NODE_INPUT, name_of(ex, node->inputs[i].value));
   for (int i = 0; i < node->attribute_count; i++)
@@ -258,6 +272,11 @@ tn_status tn_onnx_export(const tn_graph *graph, tn_onnx_form form, tn_onnx_model
   tn_pb_put_message(model, MODEL_GRAPH, &part);
   tn_pb_put_int(&part, OPSET_VERSION, graph->opset);
   tn_pb_put_message(model, MODEL_OPSET, &part);
+  if (ex.has_plugins) {
+    tn_pb_put_string(&part, OPSET_DOMAIN, TN_SAVED_DOMAIN);
+    tn_pb_put_int(&part, OPSET_VERSION, 1);
+    tn_pb_put_message(model, MODEL_OPSET, &part);
+  }
   for (size_t i = 0; i < graph->metadata.count; i++)
     put_entry(model, MODEL_METADATA, graph->metadata.items[i].key, graph->metadata.items[i].value);
   tn_map_clear(&ex.value_names);

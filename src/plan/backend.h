@@ -3,15 +3,18 @@
 #pragma once
 
 #include "plan/tactic.h"
+#include "tenon/plugin.h"
 
 typedef enum { TN_EVENT_PENDING, TN_EVENT_DONE, TN_EVENT_LOST } tn_event_state;
 
 // What only a device with its own memory and queues has. Streams, events, kernels and graphs are
-// opaque. Except for `enter`, `source` and `compile`, all are called between `enter` and `leave`.
+// opaque. Except for `enter`, the sources and `compile`, all are called between `enter` and
+// `leave`.
 typedef struct {
   // Makes the device current on this thread, and then restores whatever was.
   tn_status (*enter)(const tn_backend *backend);
   void (*leave)(const tn_backend *backend);
+  int (*ordinal)(const tn_backend *backend);
 
   // For TN_PLACE_DEVICE and TN_PLACE_PINNED. Kernels can write pinned memory.
   tn_status (*allocate)(const tn_backend *backend, tn_place place, size_t bytes, void **out_data);
@@ -45,6 +48,11 @@ typedef struct {
   // TN_UNSUPPORTED if the device works, but will not take this code.
   tn_status (*kernel_load)(const tn_blob *code, void **out_kernel);
   void (*kernel_unload)(void *kernel);
+
+  // For a plugin with CUDA source. Its kernel depends on the call's attributes, types and ranks.
+  tn_status (*plugin_source)(const tn_backend *backend, const tn_plugin_definition *plugin,
+                             const tn_plugin_call *call, tn_text *out_source);
+  tn_status (*plugin_launch)(void *kernel, const tn_plugin_call *call, void *stream);
 
   // A graph replays each job after those that it `follows` among the ones added before it, and lets
   // their launches overlap.

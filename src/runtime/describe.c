@@ -83,6 +83,16 @@ static const tn_node *step_node(const tn_stage *stage, size_t step) {
   return stage->segment ? stage->segment->schedule->steps.items[step] : stage->part.first;
 }
 
+static void add_plugin(tn_text *json, const tn_plugin_stage *stage) {
+  const tn_plugin_definition *plugin = tn_node_plugin(stage->node);
+  tn_json_open(json, "plugin", '{');
+  tn_json_string(json, "domain", plugin->domain);
+  tn_json_string(json, "name", plugin->name);
+  tn_json_int(json, "version", plugin->version);
+  tn_json_string(json, "method", tn_plugin_stage_method(stage));
+  tn_json_close(json, '}');
+}
+
 void tn_describe_step(tn_text *json, const tn_flow *flow, size_t index, size_t step) {
   const tn_stage *stage = &flow->stages.items[index];
   const tn_node *node = step_node(stage, step);
@@ -97,7 +107,8 @@ void tn_describe_step(tn_text *json, const tn_flow *flow, size_t index, size_t s
                                     : tn_format_row_major(output->info.type, output->info.rank);
   tn_json_string(json, "format", tn_format_phrase(&format, output->info.rank).text);
   tn_json_int(json, "stage", (int64_t)index);
-  tn_json_bool(json, "on_host", !stage->segment);
+  tn_json_bool(json, "on_host", !stage->segment && !(stage->plugin && stage->plugin->is_on_gpu));
+  if (stage->plugin) add_plugin(json, stage->plugin);
 }
 
 static void add_steps(tn_text *json, const tn_flow *flow) {
@@ -111,11 +122,14 @@ static void add_steps(tn_text *json, const tn_flow *flow) {
   tn_json_close(json, ']');
 }
 
-// `plan` is NULL for the host, and where shapes depend on data.
-static void add_planned_step(tn_text *json, const tn_stage *stage, const tn_plan *plan,
+// There is no plan for the host, and where shapes depend on data.
+static void add_planned_step(tn_text *json, const tn_forecast *forecast, size_t index,
                              size_t step) {
+  const tn_stage *stage = &forecast->flow->stages.items[index];
+  const tn_plan *plan = forecast->plans[index];
   const tn_value *output = tn_node_output(step_node(stage, step));
   tn_shape shape = plan ? tn_plan_shape(plan, output) : tn_info_shape(&output->info);
+  if (stage->plugin) shape = tn_forecast_shape(forecast, output);
   tn_json_open(json, NULL, '{');
   tn_describe_shape(json, "shape", &shape);
   tn_json_string(json, "tactic", plan ? tn_choice_phrase(&plan->steps[step].choice).text : NULL);
@@ -134,7 +148,7 @@ static void add_plan(tn_text *json, const tn_forecast *forecast, const tn_shape 
   tn_json_open(json, "steps", '[');
   for (size_t i = 0; i < flow->stages.count; i++)
     for (size_t step = 0; step < step_count(&flow->stages.items[i]); step++)
-      add_planned_step(json, &flow->stages.items[i], forecast->plans[i], step);
+      add_planned_step(json, forecast, i, step);
   tn_json_close(json, ']');
   tn_json_close(json, '}');
 }

@@ -98,17 +98,11 @@ tn_status tn_run_check_outputs(tn_run *run) {
   return check_ports(run, run->context->engine->inputs.count, run->context->port_count);
 }
 
-static tn_status refuse_to_allocate(void) {
-  return tn_error(TN_INVALID_ARGUMENT,
-                  "the stream is being captured, so nothing can be allocated; run once with these "
-                  "shapes and bindings first");
-}
-
 // Replaces a buffer that is absent or does not fit. Queued runs keep the old one for as long as
 // they need it.
 static tn_status renew(const tn_run *run, tn_buffer **buffer, size_t bytes, bool fits) {
   if (fits) return NULL;
-  if (run->is_captured) return refuse_to_allocate();
+  if (run->is_captured) return tn_refuse_to_allocate();
   tn_buffer_destroy(*buffer);
   *buffer = NULL;
   return tn_buffer_allocate(run->device, TN_PLACE_DEVICE, bytes, buffer);
@@ -171,7 +165,7 @@ tn_status tn_run_place_ports(const tn_run *run, size_t first, size_t end) {
 tn_status tn_run_place_plan(const tn_run *run, tn_replay *replay) {
   tn_context *context = run->context;
   if (!replay->is_prepared) {
-    if (run->is_captured) return refuse_to_allocate();
+    if (run->is_captured) return tn_refuse_to_allocate();
     TN_TRY(tn_replay_prepare(replay));
     tn_report_new_plan(context, replay->plan);
   }

@@ -103,7 +103,8 @@ static tn_status try_shapes(const tn_engine *engine, const tn_shape *shapes) {
   tn_flow *flow;
   tn_forecast forecast = {0};
   TN_TRY(tn_cpu_open(1, &cpu));
-  tn_status status = tn_flow_create(cpu, engine->file.graph, TN_PRECISION_FP32, 0, &flow);
+  tn_status status = tn_flow_create(cpu, engine->file.graph, TN_PRECISION_FP32,
+                                    engine->file.settings.workspace_limit, &flow);
   if (!status) status = tn_forecast_init(&forecast, flow, shapes);
   tn_forecast_deinit(&forecast);
   tn_flow_destroy(flow);
@@ -120,7 +121,8 @@ static tn_status guess_list(tn_engine *engine) {
   TN_TRY(add_list(engine, lists));
   tn_status status = complete_lists(engine);
   if (!status && is_dynamic) status = try_shapes(engine, lists->items);
-  if (tn_status_code(status) != TN_INVALID_ARGUMENT) return status;
+  tn_code code = tn_status_code(status);
+  if (code != TN_INVALID_ARGUMENT && code != TN_PLUGIN_ERROR) return status;
   tn_log(TN_LOG_VERBOSE, "tuning for no shape, as none was given: %s", tn_status_message(status));
   tn_status_destroy(status);
   lists->count = 0;

@@ -95,8 +95,8 @@ static tn_status run_plain(tn_run *run) {
 static tn_status place_in_order(const tn_run *run, size_t first, size_t end) {
   TN_TRY(tn_run_place_ports(run, first, end));
   tn_work work = work_of(run->context);
-  return tn_device_is_gpu(run->device) ? tn_tracker_order(&run->device->tracker, run->stream, &work)
-                                       : NULL;
+  if (!tn_device_is_gpu(run->device) || run->is_captured) return NULL;
+  return tn_tracker_order(&run->device->tracker, run->stream, &work);
 }
 
 // The outputs' sizes are known only at the end, so that is when their buffers are checked.
@@ -121,20 +121,32 @@ static tn_status launch_stages(tn_run *run) {
   return stage(run, inputs, context->port_count);
 }
 
+// Leaves the run queued, or else waits for it.
+static tn_status end_stages(tn_run *run, tn_status status) {
+  if (run->is_captured) return status ? status : keep_for_capture(run);
+  tn_work work = work_of(run->context);
+  run->waits |= status != NULL;
+  if (!run->waits) return tn_tracker_add(&run->device->tracker, run->stream, &work);
+  if (tn_device_is_gpu(run->device)) status = wait_for_gpu(run, status);
+  // A fault comes first, since it may well be what made a later stage fail.
+  return tn_status_first(take_fault(run->context), status);
+}
+
 static tn_status run_in_stages(tn_run *run) {
   tn_context *context = run->context;
-  if (run->is_captured)
+  tn_store *store = &context->machine->store;
+  if (run->is_captured && !store->flow->is_queued)
     return tn_error(TN_INVALID_ARGUMENT,
                     "the stream is being captured, but this engine has to wait for values in the "
                     "middle of a run, which a CUDA graph cannot do");
   TN_TRY(tn_check_shared_axes(context->engine->flow->graph, context->shapes));
   context->knows_outputs = false;
-  run->waits = true;
-  tn_status status = launch_stages(run);
-  if (tn_device_is_gpu(run->device)) status = wait_for_gpu(run, status);
-  tn_machine_finish(context->machine);
-  // A fault comes first, since it may well be what made a later stage fail.
-  return tn_status_first(take_fault(context), status);
+  run->waits |= !store->flow->is_queued;
+  store->is_captured = run->is_captured;
+  store->was_captured |= run->is_captured;
+  tn_status status = end_stages(run, launch_stages(run));
+  tn_machine_finish(context->machine, run->waits);
+  return status;
 }
 
 static tn_status attempt(tn_context *context, const tn_stream *stream, bool waits) {

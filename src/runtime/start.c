@@ -100,7 +100,10 @@ static tn_status start_entered(tn_engine *engine, const tn_start_options *option
   if (tn_device_is_gpu(engine->device)) TN_TRY(get_kernels(engine, options));
   for (size_t n = 0; n < tn_engine_file_profiles(&engine->file); n++)
     TN_TRY(warm_up(engine, tn_engine_profile(engine, n)));
-  return NULL;
+  TN_TRY(tn_flow_start_plugins(engine->flow));
+  tn_flow_profiles profiles = {engine->file.settings.shapes.items,
+                               tn_engine_file_profiles(&engine->file)};
+  return options->is_building ? tn_flow_try_plugins(engine->flow, &profiles) : NULL;
 }
 
 static tn_status start_on(tn_engine *engine, const char *device, const tn_start_options *options) {

@@ -73,3 +73,5 @@ tn_buffer *ramp(tn_place place, size_t count, float first);
 void expect_affine(tn_buffer *y, size_t rows, float first);
 // Binds new buffers to a context on "affine", runs it, and checks the result.
 void expect_usable(tn_context *context);
+// In runs.c: the same by way of a caller's CUDA graph. Destroys the context.
+void expect_to_be_captured(tn_context *context);

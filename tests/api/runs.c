@@ -197,7 +197,7 @@ TEST(a_context_serves_one_call_at_a_time) {
   tn_context_destroy(context);
 }
 
-GPU_TEST(a_run_can_be_captured_into_the_callers_graph) {
+void expect_to_be_captured(tn_context *context) {
   int (*begin)(void *, int), (*end)(void *, void **),
       (*instantiate)(void **, void *, unsigned long long), (*launch)(void *, void *);
   void *graph, *exec;
@@ -212,7 +212,6 @@ GPU_TEST(a_run_can_be_captured_into_the_callers_graph) {
   EXPECT(!retain(&primary, 0) && !set_current(primary));
 
   tn_stream *stream;
-  tn_context *context = test_context("affine");
   tn_buffer *x = ramp(TN_PLACE_DEVICE, 8, 0);
   tn_buffer *y = ramp(TN_PLACE_DEVICE, 8, 0);
   tn_buffer *later = ramp(TN_PLACE_HOST, 8, 50);
@@ -236,4 +235,8 @@ GPU_TEST(a_run_can_be_captured_into_the_callers_graph) {
   tn_stream_destroy(stream);
   tn_context_destroy(context);
   EXPECT(!set_current(NULL));
+}
+
+GPU_TEST(a_run_can_be_captured_into_the_callers_graph) {
+  expect_to_be_captured(test_context("affine"));
 }

@@ -1,5 +1,6 @@
 // Fails allocations one after another, through a model's whole life. Each failure must give an
 // error or the right result, leak nothing, and let the same call succeed afterwards.
+#include "../plugins/samples.h"
 #include "ledger.h"
 
 enum { MOST_PORTS = 64 };
@@ -18,6 +19,7 @@ typedef struct {
   tn_context *context;
   tn_stream *stream;
   tn_buffer *made;
+  tn_plugin *plugin;
 } scene;
 
 static void clear(scene *s) {
@@ -25,6 +27,7 @@ static void clear(scene *s) {
   tn_stream_destroy(s->stream);
   tn_context_destroy(s->context);
   tn_buffer_destroy(s->made);
+  tn_plugin_destroy(s->plugin);
 }
 
 // ---- The calls ----
@@ -41,6 +44,10 @@ static tn_status load(scene *s) {
   return tn_engine_load(model.engine_path,
                         TN_WITH(tn_load_options, .device = test_device_name, .threads = 1),
                         &s->engine);
+}
+
+static tn_status register_plugin(scene *s) {
+  return tn_plugin_register(tn_plugin_library(SAMPLE_FLAWED), &s->plugin);
 }
 
 static tn_status save(scene *s) { return tn_engine_save(s->engine, test_path("copy.engine")); }
@@ -112,6 +119,7 @@ static void expect_to_run(scene *s) {
   expect_outputs(s);
 }
 
+static void expect_plugin(scene *s) { EXPECT(s->plugin); }
 static void expect_file(scene *s) { expect_equal(s->made, model.file_of_loaded); }
 static void expect_description(scene *s) { expect_equal(s->made, model.description); }
 
@@ -137,6 +145,7 @@ typedef struct {
 } step;
 
 static const step steps[] = {
+    {"register", need_nothing, register_plugin, expect_plugin},
     {"build", need_nothing, build, expect_built},
     {"save", need_engine, save, expect_saved},
     {"save_to_memory", need_engine, save_to_memory, expect_file},
@@ -239,6 +248,9 @@ static void close_model(void) {
 ANYWHERE_TEST(allocations) {
   source from = strcmp(test_arguments[0], "host") == 0 ? HOST : DEVICE;
   long refusals[COUNT(steps)] = {0};
+  tn_plugin *plugins[SAMPLE_COUNT];
+  for (size_t i = 0; i < SAMPLE_COUNT; i++)
+    OK(tn_plugin_register(tn_plugin_library(i), &plugins[i]));
   ledger_watch_device();
   for (char **name = test_arguments + 2; *name; name++) {
     open_model(*name);
@@ -246,5 +258,6 @@ ANYWHERE_TEST(allocations) {
       refusals[i] += sweep(&steps[i], from, (int)number_argument(1));
     close_model();
   }
+  for (size_t i = 0; i < SAMPLE_COUNT; i++) tn_plugin_destroy(plugins[i]);
   for (size_t i = 0; i < COUNT(steps); i++) printf("%s %ld\n", steps[i].name, refusals[i]);
 }

@@ -3,18 +3,18 @@
 #include "backends/cuda/nvrtc.h"
 #include "backends/cuda/quick.h"
 
-static void add_stamp(const tn_backend *backend, tn_text *source) {
+void tn_source_stamp(const tn_backend *backend, tn_text *source) {
   tn_text_add(source, "// Tenon %s for %s, with headers %s\n", TN_VERSION, backend->target,
               tn_embedded_hash);
 }
 
 void tn_gpu_source(const tn_site *site, const tn_tactic *tactic, int variant, tn_text *out_source) {
-  add_stamp(site->backend, out_source);
+  tn_source_stamp(site->backend, out_source);
   ((const tn_cuda_tactic *)tactic)->source(site, variant, out_source);
 }
 
 void tn_gpu_copy_source(const tn_backend *backend, tn_text *out_source) {
-  add_stamp(backend, out_source);
+  tn_source_stamp(backend, out_source);
   tn_source_begin_tuned(out_source);
   tn_source_include(out_source, "copy.cu");
 }

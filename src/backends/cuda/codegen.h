@@ -8,6 +8,8 @@
 void tn_source_begin(tn_text *source, int kernel_rank, int kernel_inputs, bool in_double);
 void tn_source_begin_tuned(tn_text *source);
 
+// The first line of every source, so that its hash covers the release, the target and the headers.
+void tn_source_stamp(const tn_backend *backend, tn_text *source);
 void tn_source_define(tn_text *source, const char *name, int64_t value);
 // A file of kernels/.
 void tn_source_include(tn_text *source, const char *file);

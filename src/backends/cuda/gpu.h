@@ -83,6 +83,8 @@ tn_status tn_gpu_measure(const tn_backend *backend, tn_place place, const void *
 
 // launch.c
 tn_status tn_gpu_launch(const tn_job *job, void *stream);
+// Overlaps with nothing before it.
+tn_status tn_gpu_launch_alone(void *kernel, tn_launch *launch, void *stream);
 tn_status tn_gpu_copy_view(void *kernel, const tn_view *to, const tn_view *from, void *stream);
 tn_status tn_gpu_graph_create(void **out_graph);
 void tn_gpu_graph_destroy(void *graph);
@@ -93,6 +95,11 @@ tn_status tn_gpu_graph_launch(void *graph, void *stream);
 // codegen.c
 void tn_gpu_source(const tn_site *site, const tn_tactic *tactic, int variant, tn_text *out_source);
 void tn_gpu_copy_source(const tn_backend *backend, tn_text *out_source);
+
+// plugin.c
+tn_status tn_gpu_plugin_source(const tn_backend *backend, const tn_plugin_definition *plugin,
+                               const tn_plugin_call *call, tn_text *out_source);
+tn_status tn_gpu_plugin_launch(void *kernel, const tn_plugin_call *call, void *stream);
 
 // kernel_cache.c
 tn_status tn_gpu_compile(const tn_backend *backend, const char *source, tn_blob **out_code);

@@ -65,6 +65,13 @@ tn_status tn_gpu_launch(const tn_job *job, void *stream) {
   return NULL;
 }
 
+tn_status tn_gpu_launch_alone(void *kernel, tn_launch *launch, void *stream) {
+  void *argument;
+  tn_cu_kernel_node node;
+  TN_TRY(describe(kernel, launch, &argument, &node));
+  return launch_now(&node, false, stream);
+}
+
 tn_status tn_gpu_copy_view(void *kernel, const tn_view *to, const tn_view *from, void *stream) {
   int64_t count = tn_view_count(to), size = (int64_t)tn_type_size((tn_type)to->type);
   if (!count) return NULL;
@@ -79,10 +86,7 @@ tn_status tn_gpu_copy_view(void *kernel, const tn_view *to, const tn_view *from,
     p.from_strides[axis] = from->strides[axis] * size;
   }
   TN_LAUNCH_WITH(launch, p);
-  void *argument;
-  tn_cu_kernel_node node;
-  TN_TRY(describe(kernel, launch, &argument, &node));
-  return launch_now(&node, false, stream);
+  return tn_gpu_launch_alone(kernel, launch, stream);
 }
 
 typedef struct {

@@ -10,6 +10,8 @@ static void leave(const tn_backend *backend) {
   tn_driver_leave();
 }
 
+static int ordinal(const tn_backend *backend) { return tn_gpu_of(backend)->ordinal; }
+
 static tn_status copy(void *to, const void *from, size_t bytes, void *stream) {
   return tn_cu_check(tn_cu.memcpy_async(to, from, bytes, stream), "copy");
 }
@@ -77,6 +79,7 @@ static void kernel_unload(void *kernel) { tn_cu.module_unload(kernel); }
 const tn_device_ops tn_gpu_ops = {
     .enter = enter,
     .leave = leave,
+    .ordinal = ordinal,
     .allocate = tn_gpu_allocate,
     .release = tn_gpu_release,
     .measure = tn_gpu_measure,
@@ -98,6 +101,8 @@ const tn_device_ops tn_gpu_ops = {
     .compile = tn_gpu_compile,
     .kernel_load = kernel_load,
     .kernel_unload = kernel_unload,
+    .plugin_source = tn_gpu_plugin_source,
+    .plugin_launch = tn_gpu_plugin_launch,
     .graph_create = tn_gpu_graph_create,
     .graph_destroy = tn_gpu_graph_destroy,
     .graph_add = tn_gpu_graph_add,

@@ -91,17 +91,11 @@ static tn_status check_form(const tn_plugin_tensor *output, int index) {
 
 static tn_status run_rule(tn_invocation *v) {
   const tn_node *node = v->node;
-  for (int i = 0; i < node->input_count; i++)
-    v->inputs[i].data = tensor_of(tn_node_input(node, i)).data;
   for (int i = 0; i < node->output_count; i++) {
     v->outputs[i] = node->input_count ? v->inputs[0] : (tn_plugin_tensor){0};
     v->outputs[i].data = NULL;
   }
-  v->call.workspace_bytes = 0;
-  v->call.cuda_threads = 0;
   tn_plugin_call call = v->call;
-  call.workspace = call.cache = call.stream = NULL;
-  call.gpu = -1;
   if (v->plugin->shapes) TN_TRY(invoke(v->plugin->shapes, &call, "the plugin's shape rule failed"));
   v->call.workspace_bytes = call.workspace_bytes;
   v->call.cuda_threads = call.cuda_threads;
@@ -154,7 +148,7 @@ static tn_status count_output(tn_plugin_tensor *output, int index) {
   return NULL;
 }
 
-tn_status tn_invocation_find_shapes(tn_invocation *invocation) {
+tn_status tn_invocation_find_shapes(tn_invocation *invocation, size_t workspace_limit) {
   tn_invocation *v = invocation;
   for (int i = 0; i < v->node->input_count; i++)
     if (v->inputs[i].type) v->inputs[i].count = tn_shape_count(&v->inputs[i].shape);
@@ -163,6 +157,11 @@ tn_status tn_invocation_find_shapes(tn_invocation *invocation) {
     TN_TRY(count_output(&v->outputs[i], i));
     TN_TRY(check_promise(v, i));
   }
+  if (v->call.workspace_bytes > workspace_limit || v->call.workspace_bytes > INT64_MAX)
+    return tn_error(TN_PLUGIN_ERROR,
+                    "the plugin asks for %zu bytes of workspace, but the engine's limit is %zu; "
+                    "build with a larger --workspace",
+                    v->call.workspace_bytes, workspace_limit);
   if (v->call.cuda_threads < 0)
     return tn_error(TN_PLUGIN_ERROR, "the plugin's shape rule asks for %" PRId64 " threads",
                     v->call.cuda_threads);

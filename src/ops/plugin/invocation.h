@@ -16,9 +16,9 @@ typedef struct {
 tn_status tn_invocation_init(tn_invocation *invocation, const tn_node *node);
 void tn_invocation_clear(tn_invocation *invocation);
 
-// Runs the shape rule on the inputs' shapes, which must be numbers, and holds its answer to what it
-// said in the graph. Sets the outputs, every count, and the call's workspace and threads.
-tn_status tn_invocation_find_shapes(tn_invocation *invocation);
+// For a fresh one whose inputs' sizes have been made numbers. Runs the shape rule, and holds it to
+// what it said in the graph. Sets the outputs, every count, and the call's workspace and threads.
+tn_status tn_invocation_find_shapes(tn_invocation *invocation, size_t workspace_limit);
 // `out_cache` is optional.
 tn_status tn_invocation_call(const tn_invocation *invocation, tn_plugin_fn function,
                              void **out_cache);

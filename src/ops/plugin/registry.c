@@ -56,8 +56,7 @@ tn_status tn_plugin_op_create(const tn_plugin_definition *definition, tn_plugin_
     *out_plugin = plugin;
     return NULL;
   }
-  plugin->definition.release = NULL;
-  tn_plugin_op_release(plugin);
+  tn_plugin_op_discard(plugin);
   return tn_failure_annotate(status, "plugin %s", definition->name);
 }
 
@@ -67,6 +66,11 @@ void tn_plugin_op_release(void *plugin) {
   if (p->definition.release) p->definition.release(p->definition.user);
   tn_region_clear(&p->texts);
   tn_free(p);
+}
+
+void tn_plugin_op_discard(tn_plugin_op *plugin) {
+  if (plugin) plugin->definition.release = NULL;
+  tn_plugin_op_release(plugin);
 }
 
 void tn_plugin_registry_add(tn_plugin_op *plugin) {

@@ -23,6 +23,8 @@ static inline const tn_plugin_definition *tn_node_plugin(const tn_node *node) {
 // Checks and copies a definition.
 tn_status tn_plugin_op_create(const tn_plugin_definition *definition, tn_plugin_op **out_plugin);
 void tn_plugin_op_release(void *plugin);
+// For one that was never registered, whose `user` is therefore still the caller's. Accepts NULL.
+void tn_plugin_op_discard(tn_plugin_op *plugin);
 
 // The registry takes over the reference, and releases it on removal.
 void tn_plugin_registry_add(tn_plugin_op *plugin);
