@@ -261,6 +261,12 @@ def test_check_guards_a_plugin_on_real_inputs(tenon, samples):
     assert "node 'flawed' (Flawed): the plugin writes to input 0" in message
 
 
+@pytest.mark.gpu
+def test_check_compares_cuda_with_the_cpu_function(tenon, samples):
+    model = flawed_net(adds=1).save(tenon.scratch / "m.onnx")
+    assert "CUDA source and its CPU function disagree" in tenon.refusal("check", model, *samples)
+
+
 def test_a_plugin_is_not_assumed_to_keep_samples_apart(tenon, samples):
     model = flawed_net().save(tenon.scratch / "m.onnx")
     assert "may mix the samples" in tenon.refusal("inspect", model, "--free-batch", *samples)

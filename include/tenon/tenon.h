@@ -355,7 +355,7 @@ TN_API tn_status tn_context_bind_output(tn_context *context, const char *name,
 TN_API tn_status tn_context_run(tn_context *context);
 // Queues a run on `stream`, or on the context's own if that is NULL. A context's runs happen in
 // the order in which they were queued. Waits only if a binding is ordinary host memory, or if the
-// engine has branches, loops, operators on the host or shapes that depend on data.
+// engine has branches, loops, operators or plugins on the host, or shapes that depend on data.
 TN_API tn_status tn_context_enqueue(tn_context *context, tn_stream *stream);
 // Waits for the queued runs, and reports an error that one of them met.
 TN_API tn_status tn_context_wait(tn_context *context);

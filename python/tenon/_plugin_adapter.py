@@ -107,7 +107,7 @@ def _size(size: Any) -> int:
     return -1 if size is None else _arguments.count("a size", size)
 
 
-def _output(given: Any, dtype: object) -> tuple[str, tuple[int, ...]]:
+def _output(given: Any, dtype: Any) -> tuple[str, tuple[int, ...]]:
     shape, dtype = (given.shape, given.dtype) if hasattr(given, "dtype") else (given, dtype)
     if not isinstance(shape, (tuple, list)) or dtype is None:
         raise TypeError(f"it must give a shape or a PluginTensor for an output, not {given!r}")
