@@ -148,6 +148,22 @@ def stand_in(pytestconfig):
 
 
 @pytest.fixture
+def register():
+    """As tenon.register_plugin, for "Mine" of the domain "test", and only for one test."""
+    from tenon import register_plugin
+
+    plugins = []
+
+    def call(name="Mine", **options):
+        plugins.append(register_plugin(name, **{"domain": "test"} | options))
+        return plugins[-1]
+
+    yield call
+    for plugin in plugins:
+        plugin.close()
+
+
+@pytest.fixture
 def nvrtc(tenon):
     found = json.loads(tenon("doctor", "--json").stdout)["nvrtc"]
     if found["problem"]:

@@ -46,7 +46,8 @@ FRESH_AND_LOADED = """
 import sys, numpy as np, tenon
 device, model, weights, library, image, result, path = sys.argv[1:]
 plugin, feeds = tenon.load_plugin(library), {"data": np.load(image)}
-with tenon.build(model, weights=weights, outputs=["PReLU1"], workspace=2**20, device=device) as fresh:
+options = {"weights": weights, "outputs": ["PReLU1"], "workspace": 2**20, "device": device}
+with tenon.build(model, **options) as fresh:
     np.save(result, fresh.run(feeds)["PReLU1"])
     fresh.save(path)
 engine = tenon.load(path, device=device)

@@ -32,6 +32,7 @@ def test_the_module_and_the_command_work_and_find_pips_nvrtc(site, nvrtc):
     wheel = next(site.glob("tenon_rt-*.dist-info")) / "WHEEL"
     assert "Tag: cp38-abi3-" in wheel.read_text()
     assert (site / "tenon" / "py.typed").exists() and (site / "tenon" / "_native.pyi").exists()
+    assert (site / "tenon" / "include" / "tenon" / "plugin.h").exists()
     assert output(sys.executable, ROOT / "examples/classify.py").endswith("[0 1 2 3 4 5 6 7 8 9]\n")
 
     # The machine's NVRTC stands in for the extra's. The loader says which copies it used.
