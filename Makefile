@@ -1,6 +1,6 @@
 # The build itself is CMake's. See the README for these targets.
 JOBS ?= $(shell nproc)
-FUZZERS ?= onnx engine npy
+FUZZERS ?= onnx engine npy prototxt caffemodel
 FUZZ_SECONDS ?= 600
 VENV := .venv/bin
 # For the GPU's tests and the benchmarks, which use the packages that the machine has.

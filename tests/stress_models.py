@@ -2,6 +2,7 @@
 
 import numpy as np
 import onnx
+from caffe_nets import CaffeNet
 from cases.flow import CONDITION, COUNTER, reals
 from nets import Cases
 from onnx import TensorProto, helper
@@ -62,7 +63,6 @@ def plugins(net):
 
 
 def write(net, path):
-    """The model, and beside it the inputs in the form that stress/allocations.c reads."""
     model = net.model()
     if any(node.domain == "local" for node in model.graph.node):
         body = [helper.make_node("Add", ["a", "a"], ["b"])]
@@ -70,6 +70,23 @@ def write(net, path):
         model.functions.append(twice)
         model.opset_import.append(helper.make_opsetid("local", 1))
     onnx.save(model, path, format="protobuf")
+    write_feeds(net, path)
+
+
+def write_caffe(path):
+    net = CaffeNet()
+    x = net.norm(net.conv(net.input(1, 2, 4, 4), 2, 4, 3), 4)
+    x = net.Concat(*net.Slice(x, tops=2, slice_point=1), net.Scale(x, filler={"value": 2}))
+    net.ArgMax(x, top_k=2)
+    net.lines.append('state { stage: "deploy" }')
+    prototxt, weights = net.files()
+    path.write_bytes(prototxt)
+    path.with_name(f"{path.name}.caffemodel").write_bytes(weights)
+    write_feeds(net, path)
+
+
+def write_feeds(net, path):
+    """Beside the model, in the form that stress/allocations.c reads."""
     with path.with_name(f"{path.name}.feeds").open("wb") as feeds:
         for array in net.feeds.values():
             feeds.write(np.array([array.ndim, *array.shape], np.int64).tobytes() + array.tobytes())

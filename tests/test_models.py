@@ -19,9 +19,11 @@ def stored(folder):
     ]
 
 
-def check(tenon, folder, device, precision, tolerance):
+def check(tenon, folder, device, precision, tolerance, files=None):
     feeds, want = stored(folder)
-    engine = tenon.build(folder / "model.onnx", "--device", device, "--precision", precision)
+    engine = tenon.build(
+        *files or [folder / "model.onnx"], "--device", device, "--precision", precision
+    )
     got = tenon.run(engine, feeds, want, "--device", device, env=NO_NVRTC)
     print(
         folder.name,

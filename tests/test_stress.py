@@ -8,7 +8,7 @@ from functools import partial
 
 import pytest
 from cases import FAMILIES
-from stress_models import MODELS, write
+from stress_models import MODELS, write, write_caffe
 
 IS_FULL = os.environ.get("TENON_STRESS") == "full"
 TWINS = ["plain", "staged"]
@@ -53,7 +53,12 @@ def stress(request, stress_on, on_stand_in, device):
 
 def test_failed_host_allocations(stress_on):
     refusals = stress_on("cpu", "allocations", "host", DEPTH, *MODELS)
-    assert len(refusals) == 10 and all(refusals.values())
+    assert len(refusals) == 11 and all(refusals.values())
+
+
+def test_failed_allocations_for_a_caffe_network(tenon, stress_on):
+    write_caffe(tenon.scratch / "caffe")
+    assert stress_on("cpu", "allocations", "host", 0 if IS_FULL else 4, "caffe")["build"]
 
 
 def test_a_build_does_not_prove_less_for_lack_of_memory(tenon, stress_on):

@@ -114,8 +114,14 @@ static void put_port(exporter *ex, tn_text *graph, int number, const tn_value *v
     tn_pb_put_message(&shape, SHAPE_DIM, &dim);
   }
   tn_pb_put_int(&tensor, TENSOR_TYPE_ELEMENT, value->info.type);
-  tn_pb_put_message(&tensor, TENSOR_TYPE_SHAPE, &shape);
+  if (!value->info.lacks_rank) tn_pb_put_message(&tensor, TENSOR_TYPE_SHAPE, &shape);
+  tn_text_clear(&shape);
   tn_pb_put_message(&type, TYPE_TENSOR, &tensor);
+  if (value->info.is_sequence) {
+    tn_text sequence = {0};
+    tn_pb_put_message(&sequence, SEQUENCE_TYPE_ELEMENT, &type);
+    tn_pb_put_message(&type, TYPE_SEQUENCE, &sequence);
+  }
   tn_pb_put_string(&port, VALUE_NAME, ex->names[value->id]);
   tn_pb_put_message(&port, VALUE_TYPE, &type);
   tn_pb_put_message(graph, number, &port);
@@ -194,8 +200,13 @@ static tn_status put_region(exporter *ex, tn_text *node, const tn_node *opener) 
   tn_text attribute = {0}, graph = {0};
   tn_status status = put_nodes(ex, &graph, opener->next, closer);
   tn_pb_put_string(&graph, GRAPH_NAME, name);
-  for (int i = 1; i < opener->output_count; i++)
-    put_name_only(&graph, GRAPH_INPUT, name_of(ex, opener->outputs[i]));
+  for (int i = 1; i < opener->output_count; i++) {
+    // Tenon infers their types, but other tools need to be told.
+    if (ex->form == TN_ONNX_WHOLE)
+      put_port(ex, &graph, GRAPH_INPUT, opener->outputs[i]);
+    else
+      put_name_only(&graph, GRAPH_INPUT, name_of(ex, opener->outputs[i]));
+  }
   for (int i = 1; i < closer->input_count && !status; i++)
     status = put_result(ex, &graph, tn_node_input(closer, i));
   tn_pb_put_string(&attribute, ATTRIBUTE_NAME, name);

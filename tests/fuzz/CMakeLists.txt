@@ -1,8 +1,8 @@
 # Without TENON_FUZZ these are only compiled, which keeps them in step with the library.
-add_library(fuzz_support OBJECT bounds.c exercise.c mutate.c)
+add_library(fuzz_support OBJECT bounds.c caffe.c exercise.c mutate.c)
 target_link_libraries(fuzz_support PUBLIC tenon_objects)
 
-foreach(name onnx engine npy)
+foreach(name onnx engine npy prototxt caffemodel)
   if(TENON_FUZZ)
     add_executable(fuzz_${name} ${name}.c ${objects})
     target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer

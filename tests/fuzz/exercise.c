@@ -78,7 +78,7 @@ static void run(const tn_engine *engine, tn_context *context, bool is_wild, uint
 }
 
 void fuzz_exercise(tn_engine *engine, uint64_t seed) {
-  tn_buffer *json = NULL, *file = NULL;
+  tn_buffer *json = NULL, *file = NULL, *model = NULL;
   tn_context *context = NULL;
   tn_engine *loaded = NULL;
   fuzz_renew_bounds();
@@ -91,6 +91,9 @@ void fuzz_exercise(tn_engine *engine, uint64_t seed) {
   if (must_accept("it cannot be saved", tn_engine_save_to_memory(engine, &file)))
     must_accept("its file is refused",
                 fuzz_load(tn_buffer_data(file), tn_buffer_size(file), &loaded));
+  fuzz_renew_bounds();
+  fuzz_accepts(tn_engine_export_to_memory(engine, &model));
+  tn_buffer_destroy(model);
   tn_engine_destroy(loaded);
   tn_buffer_destroy(file);
   tn_buffer_destroy(json);

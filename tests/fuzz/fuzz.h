@@ -30,8 +30,20 @@ enum { FUZZ_LOOP_LIMIT = 12 };
 // Whether a call succeeded. Any refusal will do, but an internal error is a finding.
 bool fuzz_accepts(tn_status status);
 tn_status fuzz_load(const void *data, size_t size, tn_engine **out_engine);
-// Describes and runs an engine, loads what it saves, and destroys it.
+// Describes, runs and exports an engine, loads what it saves, and destroys it.
 void fuzz_exercise(tn_engine *engine, uint64_t seed);
+
+// ---- caffe.c ----
+
+// An input is a prototxt, a NUL and a caffemodel.
+typedef struct {
+  tn_span prototxt, caffemodel;
+} fuzz_network;
+
+fuzz_network fuzz_split_network(const uint8_t *data, size_t size);
+// Writes it over the input that it may point into, if there is room. Gives the input's size.
+size_t fuzz_join_network(fuzz_network network, uint8_t *data, size_t size, size_t room);
+void fuzz_build_network(fuzz_network network);
 
 // ---- mutate.c ----
 

@@ -14,8 +14,10 @@ from pathlib import Path
 import numpy as np
 import onnx
 import onnx.parser
+from caffe_cases import BY_DEFINITION, BY_OPENCV, net_of
 from cases import FAMILIES
 from onnx import numpy_helper
+from test_caffe_import import FORMS, WEIGHT_FORMS, WEIGHTS
 from test_engine_file import TUNING, pack, unpack
 
 import tenon
@@ -105,6 +107,12 @@ def arrays():
             yield file.getvalue()
 
 
+def networks():
+    yield from (b"\0".join(net_of(name)[0].files()) for name in BY_OPENCV | BY_DEFINITION)
+    yield from (text.encode() + b"\0" + WEIGHTS for text in FORMS.values())
+    yield from (FORMS["plain"].encode() + b"\0" + weights for weights in WEIGHT_FORMS.values())
+
+
 def write(folder, files):
     folder.mkdir(parents=True, exist_ok=True)
     for file in files:
@@ -117,6 +125,8 @@ def main(folder):
     write(folder / "onnx", models)
     write(folder / "engine", engines(models, folder / "latest.engine"))
     write(folder / "npy", arrays())
+    write(folder / "prototxt", networks())
+    write(folder / "caffemodel", networks())
 
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
 // Fails allocations one after another, through a model's whole life. Each failure must give an
 // error or the right result, leak nothing, and let the same call succeed afterwards.
+#include <unistd.h>
+
 #include "../plugins/samples.h"
 #include "ledger.h"
 
@@ -7,10 +9,10 @@ enum { MOST_PORTS = 64 };
 
 // A model, and what it gives when nothing fails.
 static struct {
-  char path[4096], engine_path[4096];
+  char path[4096], weights_path[4096], engine_path[4096];
   tn_shape shapes[MOST_PORTS];
   tn_buffer *inputs[MOST_PORTS], *outputs[MOST_PORTS], *description;
-  tn_buffer *file_of_built, *file_of_loaded;
+  tn_buffer *file_of_built, *file_of_loaded, *exported;
 } model;
 
 // What one attempt works on.
@@ -33,11 +35,13 @@ static void clear(scene *s) {
 // ---- The calls ----
 
 static tn_status build(scene *s) {
-  return tn_engine_build(model.path,
-                         TN_WITH(tn_build_options, .device = test_device_name, .threads = 1,
-                                 .precision = TN_PRECISION_FP32,
-                                 .metadata = &(tn_metadata){"key", "value"}, .metadata_count = 1),
-                         &s->engine);
+  return tn_engine_build(
+      model.path,
+      TN_WITH(tn_build_options, .device = test_device_name, .threads = 1,
+              .precision = TN_PRECISION_FP32,
+              .weights_path = access(model.weights_path, F_OK) ? NULL : model.weights_path,
+              .metadata = &(tn_metadata){"key", "value"}, .metadata_count = 1),
+      &s->engine);
 }
 
 static tn_status load(scene *s) {
@@ -52,6 +56,7 @@ static tn_status register_plugin(scene *s) {
 
 static tn_status save(scene *s) { return tn_engine_save(s->engine, test_path("copy.engine")); }
 static tn_status save_to_memory(scene *s) { return tn_engine_save_to_memory(s->engine, &s->made); }
+static tn_status export(scene *s) { return tn_engine_export_to_memory(s->engine, &s->made); }
 static tn_status describe(scene *s) { return tn_engine_describe(s->engine, &s->made); }
 static tn_status make_context(scene *s) { return tn_context_create(s->engine, &s->context); }
 static tn_status run(scene *s) { return tn_context_run(s->context); }
@@ -121,6 +126,7 @@ static void expect_to_run(scene *s) {
 
 static void expect_plugin(scene *s) { EXPECT(s->plugin); }
 static void expect_file(scene *s) { expect_equal(s->made, model.file_of_loaded); }
+static void expect_export(scene *s) { expect_equal(s->made, model.exported); }
 static void expect_description(scene *s) { expect_equal(s->made, model.description); }
 
 static void expect_saved(scene *s) {
@@ -149,6 +155,7 @@ static const step steps[] = {
     {"build", need_nothing, build, expect_built},
     {"save", need_engine, save, expect_saved},
     {"save_to_memory", need_engine, save_to_memory, expect_file},
+    {"export", need_engine, export, expect_export},
     {"load", need_nothing, load, expect_to_run},
     {"describe", need_engine, describe, expect_description},
     {"context", need_engine, make_context, expect_to_run},
@@ -217,6 +224,7 @@ static void read_feeds(const char *name, const tn_engine *engine) {
 static void open_model(const char *name) {
   memset(&model, 0, sizeof model);
   snprintf(model.path, sizeof model.path, "%s", test_path(name));
+  snprintf(model.weights_path, sizeof model.weights_path, "%s.caffemodel", test_path(name));
   snprintf(model.engine_path, sizeof model.engine_path, "%s", test_path("saved.engine"));
   scene built = {0}, s = {0};
   OK(build(&built));
@@ -227,6 +235,7 @@ static void open_model(const char *name) {
   need_bindings(&s);
   OK(tn_engine_describe(s.engine, &model.description));
   OK(tn_engine_save_to_memory(s.engine, &model.file_of_loaded));
+  OK(tn_engine_export_to_memory(s.engine, &model.exported));
   OK(enqueue(&s));
   EXPECT(tn_engine_output_count(s.engine) < MOST_PORTS);
   for (size_t i = 0; i < tn_engine_output_count(s.engine); i++)
@@ -241,6 +250,7 @@ static void close_model(void) {
   }
   tn_buffer_destroy(model.file_of_built);
   tn_buffer_destroy(model.file_of_loaded);
+  tn_buffer_destroy(model.exported);
   tn_buffer_destroy(model.description);
 }
 

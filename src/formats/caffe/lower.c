@@ -9,12 +9,14 @@ static bool is_spelling_of(const char *name, const char *known) {
   return !*known;
 }
 
+const tn_caffe_type *const tn_caffe_families[] = {
+    tn_caffe_activations, tn_caffe_detections, tn_caffe_moves,
+    tn_caffe_norms,       tn_caffe_products,   tn_caffe_recurrences,
+    tn_caffe_reductions,  tn_caffe_samplings,  NULL};
+
 const tn_caffe_type *tn_caffe_find_type(const char *name) {
-  static const tn_caffe_type *const families[] = {
-      tn_caffe_activations, tn_caffe_detections,  tn_caffe_moves,      tn_caffe_norms,
-      tn_caffe_products,    tn_caffe_recurrences, tn_caffe_reductions, tn_caffe_samplings};
-  for (size_t i = 0; i < TN_COUNT(families); i++)
-    for (const tn_caffe_type *type = families[i]; type->name; type++)
+  for (const tn_caffe_type *const *family = tn_caffe_families; *family; family++)
+    for (const tn_caffe_type *type = *family; type->name; type++)
       if (is_spelling_of(name, type->name)) return type;
   return NULL;
 }

@@ -33,6 +33,8 @@ struct tn_caffe_type {
 extern const tn_caffe_type tn_caffe_activations[], tn_caffe_detections[], tn_caffe_moves[],
     tn_caffe_norms[], tn_caffe_products[], tn_caffe_recurrences[], tn_caffe_reductions[],
     tn_caffe_samplings[];
+// Ends with NULL.
+extern const tn_caffe_type *const tn_caffe_families[];
 
 static inline tn_value *tn_lower_bottom(const tn_lowering *l, int index) {
   return tn_node_input(l->rw->node, index);

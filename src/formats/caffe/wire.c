@@ -159,17 +159,25 @@ static tn_status choose_output(wiring *w, const char *name) {
                   name, nearest_among(&nearest, &w->tops));
 }
 
-// As in Caffe, the outputs are the blobs that no layer reads.
+// An input that is changed in place keeps its name, so the result needs another.
+static tn_status add_own_output(wiring *w, tn_value *value) {
+  tn_phrase name = {""};
+  tn_phrase_add(&name, "%.380s:out", value->name);
+  return add_output(w, find(&w->input_names, value->name) ? name.text : value->name, value);
+}
+
+// As in Caffe, the outputs are the blobs that no layer reads. Some networks silence even their
+// last.
 static tn_status find_outputs(wiring *w) {
+  tn_value *last = NULL;
   for (size_t id = 0; id < w->is_spent.count; id++) {
     tn_value *value = w->graph->values.items[id];
-    if (w->is_spent.items[id] || find(&w->blobs, value->name) != value) continue;
-    // An input that is changed in place keeps its name, so the result needs another.
-    tn_phrase name = {""};
-    tn_phrase_add(&name, "%.380s:out", value->name);
-    TN_TRY(add_output(w, find(&w->input_names, value->name) ? name.text : value->name, value));
+    if (!value->is_input) last = value;
+    if (!w->is_spent.items[id] && find(&w->blobs, value->name) == value)
+      TN_TRY(add_own_output(w, value));
   }
-  return w->graph->outputs.count ? NULL : tn_error(TN_INVALID_FILE, "the network has no outputs");
+  if (w->graph->outputs.count) return NULL;
+  return last ? add_own_output(w, last) : tn_error(TN_INVALID_FILE, "the network computes nothing");
 }
 
 static tn_status wire(wiring *w) {
