@@ -170,6 +170,15 @@ def test_the_declared_shape_is_tuned_for_unless_another_is_given():
     ]
 
 
+def test_a_shape_with_its_channels_last_is_not_blamed_on_the_weights():
+    assert "The channels are last" in refusal(PLAIN, shapes={"data": (2, 5, 5, 1)})
+
+
+def test_a_filler_keeps_the_declared_sizes():
+    text = DECLARED + layer("Bias", "data", "y", "bias_param { num_axes: -1 filler { value: 3 } }")
+    assert_allclose(build(text, None, free_batch=True).run({"data": X})["y"], X + 3)
+
+
 def test_equal_bounds_fix_a_size():
     bounds = {"min_shapes": {"data": (1, 1, 6, 7)}, "max_shapes": {"data": (8, 1, 6, 7)}}
     assert build(PLAIN, **bounds).outputs[0].shape == ("batch", 1, 6, 7)

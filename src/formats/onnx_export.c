@@ -104,8 +104,8 @@ static tn_status put_tensor(exporter *ex, tn_text *parent, int number, const tn_
   return NULL;
 }
 
-static void put_port(exporter *ex, tn_text *graph, int number, const tn_value *value) {
-  tn_text port = {0}, type = {0}, tensor = {0}, shape = {0}, dim = {0};
+static void put_type(exporter *ex, tn_text *port, const tn_value *value) {
+  tn_text type = {0}, tensor = {0}, shape = {0}, dim = {0};
   for (int axis = 0; axis < value->info.rank; axis++) {
     const char *name = tn_graph_axis_name(ex->graph, value->info.dims[axis]);
     if (name) tn_pb_put_string(&dim, DIM_NAME, name);
@@ -122,8 +122,15 @@ static void put_port(exporter *ex, tn_text *graph, int number, const tn_value *v
     tn_pb_put_message(&sequence, SEQUENCE_TYPE_ELEMENT, &type);
     tn_pb_put_message(&type, TYPE_SEQUENCE, &sequence);
   }
-  tn_pb_put_string(&port, VALUE_NAME, ex->names[value->id]);
-  tn_pb_put_message(&port, VALUE_TYPE, &type);
+  tn_pb_put_message(port, VALUE_TYPE, &type);
+}
+
+// `typed` is NULL for a port that has only its name.
+static void put_port(exporter *ex, tn_text *graph, int number, const char *name,
+                     const tn_value *typed) {
+  tn_text port = {0};
+  tn_pb_put_string(&port, VALUE_NAME, name);
+  if (typed) put_type(ex, &port, typed);
   tn_pb_put_message(graph, number, &port);
 }
 
@@ -163,17 +170,17 @@ static const char *name_of(const exporter *ex, const tn_value *value) {
   return value && ex->names[value->id] ? ex->names[value->id] : "";
 }
 
-static void put_name_only(tn_text *graph, int number, const char *name) {
-  tn_text port = {0};
-  tn_pb_put_string(&port, VALUE_NAME, name);
-  tn_pb_put_message(graph, number, &port);
+// Tenon infers the types in a subgraph, but other tools need to be told them.
+static void put_inner_port(exporter *ex, tn_text *graph, int number, const char *name,
+                           const tn_value *value) {
+  put_port(ex, graph, number, name, ex->form == TN_ONNX_WHOLE ? value : NULL);
 }
 
 // A subgraph's output must be made inside it, and only once, so each gets a node of its own.
 // In a graph that was loaded, it already has one.
 static tn_status put_result(exporter *ex, tn_text *graph, const tn_value *value) {
   if (tn_value_producer_if(value, &tn_op_identity) && !value->is_output && !value->uses->next) {
-    put_name_only(graph, GRAPH_OUTPUT, name_of(ex, value));
+    put_inner_port(ex, graph, GRAPH_OUTPUT, name_of(ex, value), value);
     return NULL;
   }
   const char *name;
@@ -183,7 +190,7 @@ static tn_status put_result(exporter *ex, tn_text *graph, const tn_value *value)
   tn_pb_put_string(&node, NODE_OUTPUT, name);
   tn_pb_put_string(&node, NODE_OP_TYPE, tn_op_identity.name);
   tn_pb_put_message(graph, GRAPH_NODE, &node);
-  put_name_only(graph, GRAPH_OUTPUT, name);
+  put_inner_port(ex, graph, GRAPH_OUTPUT, name, value);
   return NULL;
 }
 
@@ -200,13 +207,8 @@ static tn_status put_region(exporter *ex, tn_text *node, const tn_node *opener) 
   tn_text attribute = {0}, graph = {0};
   tn_status status = put_nodes(ex, &graph, opener->next, closer);
   tn_pb_put_string(&graph, GRAPH_NAME, name);
-  for (int i = 1; i < opener->output_count; i++) {
-    // Tenon infers their types, but other tools need to be told.
-    if (ex->form == TN_ONNX_WHOLE)
-      put_port(ex, &graph, GRAPH_INPUT, opener->outputs[i]);
-    else
-      put_name_only(&graph, GRAPH_INPUT, name_of(ex, opener->outputs[i]));
-  }
+  for (int i = 1; i < opener->output_count; i++)
+    put_inner_port(ex, &graph, GRAPH_INPUT, name_of(ex, opener->outputs[i]), opener->outputs[i]);
   for (int i = 1; i < closer->input_count && !status; i++)
     status = put_result(ex, &graph, tn_node_input(closer, i));
   tn_pb_put_string(&attribute, ATTRIBUTE_NAME, name);
@@ -259,9 +261,10 @@ static tn_status put_graph(exporter *ex, tn_text *message) {
       TN_TRY(put_tensor(ex, message, GRAPH_INITIALIZER, value->info.constant, ex->names[i]));
   }
   for (size_t i = 0; i < graph->inputs.count; i++)
-    put_port(ex, message, GRAPH_INPUT, graph->inputs.items[i]);
+    put_port(ex, message, GRAPH_INPUT, name_of(ex, graph->inputs.items[i]), graph->inputs.items[i]);
   for (size_t i = 0; i < graph->outputs.count; i++)
-    put_port(ex, message, GRAPH_OUTPUT, graph->outputs.items[i]);
+    put_port(ex, message, GRAPH_OUTPUT, name_of(ex, graph->outputs.items[i]),
+             graph->outputs.items[i]);
   return NULL;
 }
 

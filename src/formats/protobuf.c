@@ -85,6 +85,14 @@ size_t tn_pb_numbers(tn_span message, int number, tn_pb_wire wire, void *out, si
   size_t count = 0;
   for (tn_pb_field f; tn_pb_take(&message, &f);) {
     if (f.number != number) continue;
+    // Whole models are stored as packed floats, which need no decoding.
+    if (f.wire == TN_PB_BYTES && wire == TN_PB_FIXED32 && size == sizeof(float)) {
+      size_t held = f.bytes.size / size, room = count < capacity ? capacity - count : 0;
+      if (room)
+        memcpy((char *)out + count * size, f.bytes.data, (held < room ? held : room) * size);
+      count += held;
+      continue;
+    }
     for (bool single = f.wire == wire; single || take_number(&f.bytes, wire, &f.value); count++) {
       if (count < capacity) memcpy((char *)out + count * size, &f.value, size);
       single = false;

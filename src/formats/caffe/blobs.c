@@ -2,7 +2,7 @@
 #include "base/log.h"
 #include "formats/caffe/lower.h"
 
-enum { MOST_MADE_ELEMENTS = 1 << 26 };
+enum { MOST_MADE_ELEMENTS = 1 << 26, MOST_BLOBS = 6 };
 
 static tn_status create_made(tn_caffe_net *net, const tn_shape *shape, tn_tensor *out_tensor) {
   tn_info info = tn_info_of_shape(TN_FLOAT32, shape);
@@ -24,7 +24,7 @@ tn_value *tn_lower_constant(tn_lowering *l, const tn_shape *shape) {
 
 static tn_status refuse_absent(const tn_lowering *l) {
   const tn_map *stored = &l->net->stored;
-  if (l->layer->blob_count)
+  if (l->layer->blob_count && !l->layer->is_filled)
     return tn_error(TN_INVALID_FILE, "it needs more blobs than the %zu that it has in %s",
                     l->layer->blob_count, tn_caffe_weights_phrase(l->net).text);
   if (!l->net->options->weights.data)
@@ -47,22 +47,29 @@ static float tent(int64_t at, int64_t size) {
 
 // Caffe fills any layer that the caffemodel lacks, which hides a wrong file. Here the first blob's
 // filler must be one that makes a working layer.
-static tn_status fill(tn_lowering *l, const char *field, const tn_info *wanted, tn_tensor *out) {
+static tn_status add_filled(tn_lowering *l, const char *field, const tn_info *wanted) {
+  tn_caffe_layer *layer = l->layer;
   tn_fields filler = field ? tn_fields_message(l->param, field) : (tn_fields){0, l->param.failure};
   const char *type = tn_fields_string(filler, "type", "constant");
   float value = tn_fields_real(filler, "value", 0);
   bool is_bilinear = strcmp(type, "bilinear") == 0 && wanted->rank == 4;
   bool is_constant = strcmp(type, "constant") == 0 && (value != 0 || l->blobs_taken);
-  if (l->layer->blob_count || !(is_bilinear || is_constant)) return refuse_absent(l);
+  if ((layer->blob_count && !layer->is_filled) || !(is_bilinear || is_constant))
+    return refuse_absent(l);
+  if (!layer->is_filled) {
+    TN_TRY(TN_REGION_ALLOC(&l->net->region, layer->blobs, MOST_BLOBS));
+    tn_log(TN_LOG_WARNING, "layer '%s' has no stored weights, so its %s filler is used",
+           layer->name, type);
+  }
+  layer->is_filled = true;
+  assert(layer->blob_count < MOST_BLOBS);
+  tn_tensor *tensor = &layer->blobs[layer->blob_count++].tensor;
   tn_shape shape = tn_info_shape(wanted);
-  TN_TRY(create_made(l->net, &shape, out));
-  float *elements = out->data;
+  TN_TRY(create_made(l->net, &shape, tensor));
+  float *elements = tensor->data;
   int64_t height = shape.dims[2], width = shape.dims[3];
   for (int64_t i = 0, count = tn_shape_count(&shape); i < count; i++)
     elements[i] = is_bilinear ? tent(i / width % height, height) * tent(i % width, width) : value;
-  if (!l->blobs_taken && !l->net->is_lowered)
-    tn_log(TN_LOG_WARNING, "layer '%s' has no stored weights, so its %s filler is used",
-           l->layer->name, type);
   return NULL;
 }
 
@@ -84,7 +91,9 @@ static bool fit_shape(const tn_shape *stored, const tn_info *wanted, tn_shape *o
   return !from;
 }
 
-static tn_status take_stored(tn_lowering *l, const tn_info *wanted, tn_tensor *out_tensor) {
+static tn_status take_next(tn_lowering *l, const char *filler, const tn_info *wanted,
+                           tn_tensor *out_tensor) {
+  if (l->blobs_taken == l->layer->blob_count) TN_TRY(add_filled(l, filler, wanted));
   TN_TRY(tn_caffe_decode_blob(l->net, l->layer, l->blobs_taken));
   tn_tensor *stored = &l->layer->blobs[l->blobs_taken].tensor;
   tn_shape shape;
@@ -95,16 +104,14 @@ static tn_status take_stored(tn_lowering *l, const tn_info *wanted, tn_tensor *o
                     l->blobs_taken, tn_caffe_weights_phrase(l->net).text,
                     tn_shape_phrase(&stored->shape).text, tn_info_phrase(wanted).text, bottom.text);
   }
-  stored->shape = shape;
+  stored->shape = shape;  // For when the layer is lowered again, and fewer sizes are known.
   *out_tensor = tn_tensor_share(stored);
   return NULL;
 }
 
 tn_value *tn_lower_blob(tn_lowering *l, const char *filler, const tn_info *shape) {
   tn_tensor tensor = {0};
-  if (!l->rw->failure)
-    l->rw->failure = l->blobs_taken < l->layer->blob_count ? take_stored(l, shape, &tensor)
-                                                           : fill(l, filler, shape, &tensor);
+  if (!l->rw->failure) l->rw->failure = take_next(l, filler, shape, &tensor);
   l->blobs_taken++;
   return tn_rewriter_constant(l->rw, tensor);
 }

@@ -132,11 +132,18 @@ static tn_status open_axis(tn_graph *graph, tn_value *input, int axis, bool is_a
   return status ? status : TN_PUSH(graph->axis_names, kept);
 }
 
+// One that cannot is refused with the profiles, which know the usual mistakes.
+static bool can_replace(const tn_shape *given, const tn_shape *declared) {
+  if (declared->rank != given->rank) return declared->rank < 0;
+  int64_t channels = declared->rank >= IMAGE_RANK ? declared->dims[CHANNELS] : TN_DYNAMIC;
+  return channels == TN_DYNAMIC || channels == given->dims[CHANNELS];
+}
+
 static tn_status settle_shape(tn_caffe_net *net, tn_caffe_input *input) {
   const tn_build_options *build = net->options->build;
   const tn_shape *given = given_shape(build->shapes, build->shape_count, input->value->name);
   tn_shape *shape = &input->shape;
-  if (given && (shape->rank < 0 || shape->rank == given->rank)) *shape = *given;
+  if (given && can_replace(given, shape)) *shape = *given;
   if (shape->rank < 0)
     return tn_error(TN_INVALID_ARGUMENT, "it declares no shape, so one must be given (--shape)");
   if (shape->rank && shape->dims[BATCH] == TN_DYNAMIC) shape->dims[BATCH] = 1;

@@ -66,6 +66,8 @@ static tn_status emit_layer(tn_lowering *l) {
                       tn_lower_bottom(l, i)->name, tn_type_name(tn_lower_bottom(l, i)->info.type));
   TN_TRY(type->lower(l));
   TN_TRY(tn_lower_check_blobs(l));
+  if (l->rw->graph->values.count > TN_MAX_NODES)
+    return tn_error(TN_UNSUPPORTED, "the limit on nodes and their tensors is %d", TN_MAX_NODES);
   for (int i = 0; i < l->top_count && !l->rw->failure; i++) {
     if (!tn_value_is_fresh(l->tops[i])) l->tops[i] = TN_EMIT(l->rw, "Identity", l->tops[i]);
     if (l->tops[i]) l->rw->node->outputs[i]->info = l->tops[i]->info;

@@ -28,6 +28,7 @@ typedef struct {
   tn_caffe_role role;
   tn_caffe_blob *blobs;
   size_t blob_count;
+  bool is_filled;  // Its blobs are from its fillers.
 } tn_caffe_layer;
 
 typedef struct {

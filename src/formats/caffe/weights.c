@@ -162,7 +162,8 @@ static tn_status decode_stored(tn_span blob, tn_tensor *tensor) {
   TN_TRY(tn_pb_check(blob, "it"));
   TN_TRY(decode_shape(blob, &shape));
   size_t doubles = tn_pb_numbers(blob, BLOB_DOUBLES, TN_PB_FIXED64, NULL, 0, 0);
-  size_t count = doubles ? doubles : tn_pb_numbers(blob, BLOB_FLOATS, TN_PB_FIXED32, NULL, 0, 0);
+  size_t count =
+      doubles ? doubles : tn_pb_numbers(blob, BLOB_FLOATS, TN_PB_FIXED32, NULL, sizeof(float), 0);
   TN_TRY(create_filled(&shape, count, tensor));
   if (doubles) return decode_doubles(blob, count, tensor->data);
   tn_pb_numbers(blob, BLOB_FLOATS, TN_PB_FIXED32, tensor->data, sizeof(float), count);
