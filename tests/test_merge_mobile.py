@@ -7,8 +7,8 @@ from nets import Net
 from tactic_cases.mobile import silu
 
 
-def image(net, channels=8):
-    return net.input(2, channels, 6, 5)
+def image(net, channels=8, height=8):
+    return net.input(2, channels, height, 5)
 
 
 def gate(net, hidden=silu, last=None, means=None, units=3, outputs=8, **attributes):
@@ -74,6 +74,9 @@ LEFT_ALONE = {
     "many_channels": lambda net: block(net, channels=232, outputs=232),
     "narrowing": lambda net: block(net, channels=24),
     "strided_expansion": lambda net: block(net, first={"strides": (2, 2)}),
+    "few_pixels": lambda net: net.conv(
+        net.Relu(net.conv(image(net, height=7), 8, 8, (1, 1))), 8, 8, (3, 3), group=8
+    ),
     "dilated": lambda net: block(net, dilations=(2, 1)),
     "shared_means": shared_means,
     "maxima": lambda net: gate(net, means=net.GlobalMaxPool(image(net))),

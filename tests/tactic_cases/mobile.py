@@ -6,6 +6,7 @@ from .layers import inner
 
 CASES = Cases()
 EVERY_VARIANT = ["excite_silu", "expansion_silu"]
+ANY_SIZE = {0: "batch", 2: "height", 3: "width"}
 
 
 def silu(net, x):
@@ -14,7 +15,7 @@ def silu(net, x):
 
 @CASES.case
 def excite_silu(net):
-    x = net.input(3, 37, 23, 19)
+    x = net.input(3, 37, 23, 19, dynamic=ANY_SIZE)
     hidden = silu(net, net.conv(net.GlobalAveragePool(x), 37, 5, (1, 1)))
     return net.Mul(x, net.Sigmoid(net.conv(hidden, 5, 37, (1, 1))))
 
@@ -41,12 +42,14 @@ def expansion_silu(net):
 
 @CASES.case
 def expansion_halving(net):
-    x = net.Clip(net.conv(net.input(2, 8, 37, 30), 8, 40, (1, 1), bias=False), 0.0, 1.5)
+    x = net.Clip(
+        net.conv(net.input(2, 8, 37, 30, dynamic=ANY_SIZE), 8, 40, (1, 1), bias=False), 0.0, 1.5
+    )
     return net.conv(x, 40, 40, (5, 5), group=40, strides=(2, 2), auto_pad="SAME_UPPER")
 
 
 @CASES.case
 def expansion_deep(net):
     """Some of its tiles lie wholly in the padding."""
-    x = net.HardSwish(net.conv(net.input(1, 56, 5, 6), 56, 136, (1, 1)))
+    x = net.HardSwish(net.conv(net.input(1, 56, 6, 7), 56, 136, (1, 1)))
     return inner(net, net.conv(x, 136, 136, (5, 3), group=136, bias=False, pads=(9, 1, 2, 8)))

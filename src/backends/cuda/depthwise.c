@@ -5,9 +5,10 @@ static const struct {
   tn_patch_shape patch;
   tn_fit fit;
 } VARIANTS[] = {
-    {{1, 2, 2}, TN_FITS_ANY_SHAPE}, {{2, 4, 2}, TN_FITS_ANY_SHAPE}, {{2, 7, 2}, TN_FITS},
-    {{1, 4, 2}, TN_FITS},           {{1, 7, 2}, TN_FITS},           {{4, 4, 2}, TN_FITS},
-    {{1, 2, 4}, TN_FITS},           {{2, 4, 4}, TN_FITS},
+    {{1, 2, 2}, TN_FITS_ANY_SHAPE},
+    {{2, 7, 2}, TN_FITS_ANY_SHAPE},
+    {{1, 7, 2}, TN_FITS},
+    {{2, 4, 2}, TN_FITS},
 };
 
 static bool read_site(const tn_site *site, int variant, tn_product *product, tn_cut *cut) {

@@ -39,7 +39,7 @@ bool tn_pooling_of(const tn_view *image, const int *options, tn_pooling *out_poo
       .lane_threads = tn_divisor_of(group * octets),
       .totals = tn_sums_of(group, octets * TN_OCTET, lanes, false, options[TN_POOL_BLOCK])};
   // A lane's results take an odd number of chunks, which spreads a team's reads over the banks.
-  uint32_t slice = (uint32_t)octets * TN_OCTET * sizeof(float);
+  uint32_t slice = (uint32_t)((size_t)octets * TN_OCTET * sizeof(float));
   out_pooling->totals.values =
       (tn_terms){0, slice, sizeof(float), (uint32_t)group * slice + TN_CHUNK_BYTES};
   return true;

@@ -5,8 +5,16 @@
 #include "passes/keep.h"
 #include "passes/merge/layers.h"
 
-// Beyond this the layers are matrix products worth the tensor cores.
-enum { MOST_WEIGHTS = 1 << 20 };
+// When n blocks share an image, each holds a hidden vector from all n, and the weights of its nth
+// of the channels. The tactic can bring that sum of rows near to twice the root of the channels.
+static bool fits_on_chip(const tn_abilities *abilities, const tn_dense_layer *squeeze) {
+  enum { SPARE_ROWS = 16, SPARE_BYTES = 8192 };
+  enum { MOST_WEIGHTS = 1 << 20 };  // Larger layers are worth the tensor cores.
+  double rows = 2.5 * sqrt((double)squeeze->inputs) + SPARE_ROWS;
+  double row_bytes = (double)tn_round_up(squeeze->outputs, 8) * sizeof(float);
+  return squeeze->outputs <= TN_MOST_HIDDEN && squeeze->inputs * squeeze->outputs <= MOST_WEIGHTS &&
+         rows * row_bytes + SPARE_BYTES <= abilities->shared_bytes;
+}
 
 static bool averages_pixels(const tn_node *node) {
   if (node->op != &tn_op_reduce_mean) return node->op == &tn_op_global_average_pool;
@@ -22,12 +30,12 @@ static tn_value *match_means(const tn_value *means, int64_t channels) {
   while (tn_value_sole_user(value) && value->producer && !value->producer->keeps) {
     const tn_node *node = value->producer;
     tn_value *input = tn_node_input(node, 0);
-    if (averages_pixels(node)) {
+    if (input && averages_pixels(node)) {
       const tn_dim *dims = input->info.dims;
       bool fits = tn_dim_same(dims[0], means->info.dims[0]) && tn_dim_is(dims[1], channels);
       return fits && !input->info.constant ? input : NULL;
     }
-    if (node->op->kind != TN_OP_RESHAPES) break;
+    if (!input || node->op->kind != TN_OP_RESHAPES) break;
     value = input;
   }
   return NULL;
@@ -42,8 +50,8 @@ tn_status tn_merge_squeeze_excite(tn_rewriter *rw, tn_node *node) {
   x = x && tn_value_sole_user(x) ? tn_match_activation(x, &functions.hidden) : NULL;
   x = x ? tn_match_dense_layer(x, &squeeze) : NULL;
   x = x ? match_means(x, squeeze.inputs) : NULL;
-  if (!x || excite.outputs != squeeze.inputs || squeeze.outputs > TN_MOST_HIDDEN ||
-      squeeze.inputs * squeeze.outputs > MOST_WEIGHTS || excite.weights->info.rank > TN_IMAGE_RANK)
+  if (!x || excite.outputs != squeeze.inputs || !fits_on_chip(tn_merge_abilities(rw), &squeeze) ||
+      excite.weights->info.rank > TN_IMAGE_RANK)
     return NULL;
   tn_value *gate = TN_EMIT_WITH(
       rw, tn_op_squeeze_excite.name,

@@ -17,8 +17,14 @@ static bool is_small_depthwise(const tn_node *node) {
 
 // A tile of the narrow image stays on the chip, and its halo is expanded again for each neighbour.
 // So a tile must be large, and a pixel cheap beside the traffic that it saves.
-static bool is_worth_merging(const tn_abilities *abilities, const tn_dense_layer *layer) {
-  enum { BYTES_PER_CHANNEL = 1024, ROW_ALIGNMENT = 8 };
+static bool is_worth_merging(const tn_abilities *abilities, const tn_info *image,
+                             const tn_dense_layer *layer) {
+  enum { BYTES_PER_CHANNEL = 1024, ROW_ALIGNMENT = 8, LEAST_PIXELS = 40 };
+  const tn_dim *dims = image->dims;
+  // A block takes one image, which must repay the weights that it reads.
+  if (tn_dim_known(dims[2]) && tn_dim_known(dims[3]) &&
+      dims[2].value * dims[3].value < LEAST_PIXELS)
+    return false;
   return layer->inputs <= abilities->shared_bytes / BYTES_PER_CHANNEL &&
          layer->inputs % ROW_ALIGNMENT == 0 && layer->outputs >= layer->inputs;
 }
@@ -34,7 +40,7 @@ tn_status tn_merge_expansion(tn_rewriter *rw, tn_node *node) {
   tn_value *x = tn_node_input(node, 0), *filters = tn_node_input(node, 1);
   x = tn_value_sole_user(x) ? tn_match_activation(x, &activation) : NULL;
   x = x ? tn_match_dense_layer(x, &layer) : NULL;
-  if (!x || x->info.constant || !is_worth_merging(abilities, &layer)) return NULL;
+  if (!x || x->info.constant || !is_worth_merging(abilities, &x->info, &layer)) return NULL;
   tn_attribute attributes[CONV_ATTRIBUTES + 2] = {TN_ACTIVATION("activation", activation)};
   for (int i = 0; i < node->attribute_count; i++) attributes[1 + i] = node->attributes[i];
   tn_rewriter_replace(
