@@ -71,7 +71,7 @@ LEFT_ALONE = {
     "other_factor": lambda net: block(net, lambda net, x: net.Mul(x, net.Sigmoid(net.Neg(x)))),
     "shared_factor": shared_factor,
     "odd_channels": lambda net: block(net, channels=12),
-    "many_channels": lambda net: block(net, channels=232, outputs=232),
+    "many_channels": lambda net: block(net, channels=104, outputs=104),
     "narrowing": lambda net: block(net, channels=24),
     "strided_expansion": lambda net: block(net, first={"strides": (2, 2)}),
     "few_pixels": lambda net: net.conv(

@@ -5,10 +5,10 @@ static const struct {
   tn_patch_shape patch;
   tn_fit fit;
 } VARIANTS[] = {
-    {{1, 2, 2}, TN_FITS_ANY_SHAPE},
-    {{2, 7, 2}, TN_FITS_ANY_SHAPE},
-    {{1, 7, 2}, TN_FITS},
-    {{2, 4, 2}, TN_FITS},
+    {{1, 2}, TN_FITS_ANY_SHAPE},
+    {{2, 7}, TN_FITS_ANY_SHAPE},
+    {{1, 7}, TN_FITS},
+    {{2, 4}, TN_FITS},
 };
 
 static bool read_site(const tn_site *site, int variant, tn_product *product, tn_cut *cut) {
@@ -79,7 +79,7 @@ static void write_source(const tn_site *site, int variant, tn_text *source) {
   tn_product product;
   tn_cut cut;
   if (!read_site(site, variant, &product, &cut)) return;
-  tn_source_epilogue(source, site, &product.rest, product.order, cut.patch.lanes);
+  tn_source_epilogue(source, site, &product.rest, product.order, TN_PATCH_LANES);
   tn_source_cut(source, &cut, product.type);
   tn_source_include(source, "depthwise.cu");
 }

@@ -144,6 +144,16 @@ static int plan(const layers *l, const tn_view *image, const tn_choice *choice, 
   return count;
 }
 
+static double seconds_of(const tn_gpu *gpu, tn_effort effort, int cluster, int64_t staged_chunks) {
+  enum { SETUP = 200, PER_CHUNK = 14 };
+  // Large clusters leave some multiprocessors unused.
+  if (cluster > 2) effort.blocks += effort.blocks / 8;
+  // Only the first blocks can prepare while the previous kernel runs.
+  if (effort.blocks > gpu->multiprocessors)
+    effort.instructions += (double)(SETUP + PER_CHUNK * tn_ceil_div(staged_chunks, effort.threads));
+  return tn_effort_seconds(gpu, &effort);
+}
+
 // Keeps the better of `best` and the choice.
 static void consider(const tn_site *site, const tn_view *image, tn_choice choice, tn_choice *best) {
   layers l = layers_of(site);
@@ -153,7 +163,8 @@ static void consider(const tn_site *site, const tn_view *image, tn_choice choice
   if (!count) return;
   choice.seconds = 0;
   for (int i = 0; i < count; i++)
-    choice.seconds += tn_effort_seconds(tn_gpu_of(site->backend), &efforts[i]);
+    choice.seconds += seconds_of(tn_gpu_of(site->backend), efforts[i], BLOCKS[choice.variant],
+                                 (p.squeeze.chunks + p.excite.chunks) / (uint32_t)count);
   if (count > 1) choice.workspace = (size_t)efforts[0].blocks * p.hidden.count * sizeof(float);
   if (choice.seconds < best->seconds) *best = choice;
 }
@@ -161,7 +172,7 @@ static void consider(const tn_site *site, const tn_view *image, tn_choice choice
 // For so many blocks to a group: the best way to share it out, for each size of group and block.
 static void propose_ranks(const tn_site *site, const tn_view *image, int ranks, tn_choice choice,
                           tn_choices *choices) {
-  enum { LARGEST_GROUP = 16 };
+  enum { LARGEST_GROUP = 8 };
   int *options = choice.options;
   for (int group = 1; group <= tn_min(image->dims[0], LARGEST_GROUP); group *= 2) {
     for (int threads = 128; threads <= TN_POOL_THREADS; threads *= 2) {

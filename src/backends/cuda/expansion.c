@@ -12,8 +12,10 @@ static const struct {
   tn_patch_shape patch;
   tn_fit fit;
 } VARIANTS[] = {
-    {{1, 2, 2}, TN_FITS_ANY_SHAPE}, {{2, 4, 2}, TN_FITS_ANY_SHAPE}, {{2, 7, 2}, TN_FITS},
-    {{1, 4, 2}, TN_FITS},           {{1, 7, 2}, TN_FITS},           {{2, 2, 4}, TN_FITS},
+    {{1, 2}, TN_FITS_ANY_SHAPE},
+    {{1, 7}, TN_FITS_ANY_SHAPE},
+    {{2, 7}, TN_FITS},
+    {{1, 4}, TN_FITS},
 };
 
 // One of the two layers, whose biases follow its weights among the inputs.
@@ -52,12 +54,9 @@ static bool read_site(const tn_site *site, int variant, tn_cut *cut) {
 }
 
 static tn_fit fit(const tn_site *site, int variant) {
-  enum { MOST_REGISTERS = 128 };
   tn_cut cut;
-  return read_site(site, variant, &cut) && tn_cut_registers(&cut) <= MOST_REGISTERS &&
-                 tn_epilogue_fits(site)
-             ? VARIANTS[variant].fit
-             : TN_UNFIT;
+  return read_site(site, variant, &cut) && tn_epilogue_fits(site) ? VARIANTS[variant].fit
+                                                                  : TN_UNFIT;
 }
 
 static size_t filter_bytes(const tn_site *site) {
@@ -98,7 +97,7 @@ static void pack(const tn_tactic *tactic, const tn_site *site, void *packed) {
 // Lays out a block's shared memory.
 static tn_effort plan(const tn_site *site, const tn_cut *cut, int block_slices,
                       tn_expansion_launch *p) {
-  enum { SETUP = 150, PER_CHUNK = 18, PER_SLAB = 110, PER_STEP = 24, PER_SLICE = 60 };
+  enum { SETUP = 250, PER_CHUNK = 22, PER_SLAB = 110, PER_STEP = 24, PER_SLICE = 60 };
   int64_t steps = steps_of(site), chunks = steps * TN_SLAB * HALF / TN_CHUNK_BYTES;
   int64_t pixels = tn_round_up(tn_cut_pixels_inside(cut), TN_SLAB);
   *p = (tn_expansion_launch){.slice_chunks = (uint32_t)(slice_bytes(site) / TN_CHUNK_BYTES),
@@ -160,7 +159,7 @@ static void write_source(const tn_site *site, int variant, tn_text *source) {
   tn_cut cut;
   if (!read_site(site, variant, &cut)) return;
   const tn_activation *f = &((const tn_expansion_params *)site->node->params)->activation;
-  tn_source_epilogue(source, site, program_of(site), ORDER, cut.patch.lanes);
+  tn_source_epilogue(source, site, program_of(site), ORDER, TN_PATCH_LANES);
   tn_source_cut(source, &cut, TN_FLOAT16);
   tn_source_activation(source, "ACTIVATION", f);
   tn_source_include(source, "expansion.cu");

@@ -1,14 +1,14 @@
 #include "backends/cuda/patches.h"
 
+enum { TEAM = TN_SLICE / TN_PATCH_LANES };  // The threads of a patch.
+
 static int64_t span(const tn_sweep *sweep, int64_t outputs) {
   return (outputs - 1) * sweep->stride + sweep->taps;
 }
 
-static int team(const tn_cut *cut) { return TN_SLICE / cut->patch.lanes; }
-
 int tn_cut_registers(const tn_cut *cut) {
   int64_t held = 1 + cut->y.taps * cut->x.taps + (int64_t)cut->patch.height * cut->patch.width;
-  return (int)(held * cut->patch.lanes) + 32;
+  return (int)(held * TN_PATCH_LANES) + 32;
 }
 
 static bool read_axis(const tn_window *window, int i, tn_sweep *out_sweep) {
@@ -65,7 +65,7 @@ bool tn_cut_choose(int n, tn_cut *cut, tn_choice *choice) {
     int threads, rounds;  // A thread takes a patch in each round.
   } SIZES[] = {{64, 1}, {128, 1}, {256, 1}, {64, 2}, {128, 2}, {256, 2}, {128, 4}};
   if (n == TN_COUNT(SIZES)) return false;
-  int rounds = SIZES[n].rounds, patches = SIZES[n].threads / team(cut) * rounds;
+  int rounds = SIZES[n].rounds, patches = SIZES[n].threads / TEAM * rounds;
   int64_t down = tn_ceil_div(cut->y.out_size, cut->patch.height);
   int64_t across = tn_ceil_div(cut->x.out_size, cut->patch.width), least = INT64_MAX;
   tn_cut trial = *cut;
@@ -74,7 +74,7 @@ bool tn_cut_choose(int n, tn_cut *cut, tn_choice *choice) {
     trial.patches_y = even_part(down, patches / width);
     int64_t filled = (int64_t)trial.patches_y * trial.patches_x;
     int64_t teams = tn_ceil_div(filled, tn_ceil_div(filled * rounds, patches));
-    trial.threads = (int)tn_round_up(teams * team(cut), 32);
+    trial.threads = (int)tn_round_up(teams * TEAM, 32);
     int64_t cost =
         tn_cut_tiles(&trial) * (tn_cut_pixels(&trial) + tile_height(&trial) * tile_width(&trial));
     if (cost > least) continue;
@@ -91,14 +91,14 @@ bool tn_cut_choose(int n, tn_cut *cut, tn_choice *choice) {
 double tn_cut_instructions(const tn_cut *cut, const tn_program *program) {
   tn_patch_shape patch = cut->patch;
   int64_t taps = cut->y.taps * cut->x.taps;
-  int64_t inputs = span(&cut->y, patch.height) * span(&cut->x, patch.width) * (1 + patch.lanes);
-  int64_t output = patch.lanes * (taps + 3 * (int64_t)program->count) + 6;
-  int64_t rounds = tn_ceil_div((int64_t)cut->patches_y * cut->patches_x * team(cut), cut->threads);
+  int64_t inputs = span(&cut->y, patch.height) * span(&cut->x, patch.width) * (1 + TN_PATCH_LANES);
+  int64_t output = TN_PATCH_LANES * (taps + 3 * (int64_t)program->count) + 6;
+  int64_t rounds = tn_ceil_div((int64_t)cut->patches_y * cut->patches_x * TEAM, cut->threads);
   return (double)(3 * taps + rounds * (30 + inputs + output * patch.height * patch.width));
 }
 
 void tn_cut_describe(tn_patch_shape patch, const tn_choice *choice, tn_phrase *phrase) {
-  tn_phrase_add(phrase, " %dx%dx%d patches%dx%d threads%d", patch.height, patch.width, patch.lanes,
+  tn_phrase_add(phrase, " %dx%d patches%dx%d threads%d", patch.height, patch.width,
                 choice->options[TN_CUT_PATCHES_Y], choice->options[TN_CUT_PATCHES_X],
                 choice->options[TN_CUT_THREADS]);
 }

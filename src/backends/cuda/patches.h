@@ -8,7 +8,7 @@
 
 // What one thread computes.
 typedef struct {
-  int height, width, lanes;
+  int height, width;
 } tn_patch_shape;
 
 // A depthwise convolution, and one way to cut it up.

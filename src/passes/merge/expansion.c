@@ -20,12 +20,14 @@ static bool is_small_depthwise(const tn_node *node) {
 static bool is_worth_merging(const tn_abilities *abilities, const tn_info *image,
                              const tn_dense_layer *layer) {
   enum { BYTES_PER_CHANNEL = 1024, ROW_ALIGNMENT = 8, LEAST_PIXELS = 40 };
+  // Above this, the two steps are faster on an H100 at a large batch.
+  enum { MOST_CHANNELS = 96 };
   const tn_dim *dims = image->dims;
   // A block takes one image, which must repay the weights that it reads.
   if (tn_dim_known(dims[2]) && tn_dim_known(dims[3]) &&
-      dims[2].value * dims[3].value < LEAST_PIXELS)
+      (double)dims[2].value * (double)dims[3].value < LEAST_PIXELS)
     return false;
-  return layer->inputs <= abilities->shared_bytes / BYTES_PER_CHANNEL &&
+  return layer->inputs <= tn_min(MOST_CHANNELS, abilities->shared_bytes / BYTES_PER_CHANNEL) &&
          layer->inputs % ROW_ALIGNMENT == 0 && layer->outputs >= layer->inputs;
 }
 

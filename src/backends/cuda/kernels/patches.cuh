@@ -1,5 +1,5 @@
 // A depthwise convolution of a tile that lies in shared memory with its halo, as [y][x][TN_SLICE].
-// A thread takes LANES channels of a patch of pixels: so few that all their weights stay in
+// A thread takes two channels of a patch of pixels: so few that all their weights stay in
 // registers, and each input that it reads and converts serves many taps.
 //   X_TYPE              of the tile
 //   TAPS_Y, TAPS_X      the filter
@@ -44,12 +44,7 @@ struct Filter {
 
   // Not `__ldg`, which ptxas moves below the wait for the previous kernel.
   __device__ static void load_row(const float *from, float (&v)[LANES]) {
-#if LANES == 2
     float2 row = __ldca((const float2 *)from);
-#else
-    float4 row = __ldca((const float4 *)from);
-    v[2] = row.z, v[3] = row.w;
-#endif
     v[0] = row.x, v[1] = row.y;
   }
 

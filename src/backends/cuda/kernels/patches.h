@@ -5,6 +5,7 @@
 
 enum {
   TN_SLICE = 32,           // The channels of a tile.
+  TN_PATCH_LANES = 2,      // The channels of a thread.
   TN_PATCH_THREADS = 256,  // The most in a block.
 };
 
