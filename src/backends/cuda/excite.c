@@ -5,9 +5,14 @@
 #include "backends/cuda/pooling.h"
 #include "ops/image/excite.kernel.h"
 
-// By variant: the blocks that share a group of images, as excite.cu counts them.
 enum { TWO_LAUNCHES = 0 };
-static const int BLOCKS[] = {TWO_LAUNCHES, 1, 2, 4, 8};
+
+static int cluster_size(int variant) { return 2 << variant; }
+
+// The blocks that share a group of images, as excite.cu counts them.
+static int blocks_of(const tn_choice *choice) {
+  return choice->tactic == &tn_cuda_excite.base ? choice->variant : cluster_size(choice->variant);
+}
 
 // The packed weights: the hidden biases and the gates' as floats, and then the two matrices.
 typedef struct {
@@ -28,9 +33,12 @@ static int64_t chunks_of(int64_t count, tn_type type) {
 }
 
 static tn_fit fit(const tn_site *site, int variant) {
-  if (site->node->op != &tn_op_squeeze_excite) return TN_UNFIT;
-  return BLOCKS[variant] <= 1 || tn_gpu_of(site->backend)->arch == 90 ? TN_FITS_ANY_SHAPE
-                                                                      : TN_UNFIT;
+  (void)variant;
+  return site->node->op == &tn_op_squeeze_excite ? TN_FITS_ANY_SHAPE : TN_UNFIT;
+}
+
+static tn_fit fit_cluster(const tn_site *site, int variant) {
+  return tn_gpu_of(site->backend)->arch == 90 ? fit(site, variant) : TN_UNFIT;
 }
 
 static size_t packed_size(const tn_tactic *tactic, const tn_site *site) {
@@ -138,7 +146,7 @@ static int plan(const layers *l, const tn_view *image, const tn_choice *choice, 
   efforts[0] = tn_pooling_effort(&p->pooling, image, choice->options[TN_POOL_BLOCK]);
   efforts[1] = (tn_effort){
       .blocks = efforts[0].blocks, .threads = TN_SMALL_BLOCK, .registers = 64, .round_trips = 1};
-  int count = BLOCKS[choice->variant] == TWO_LAUNCHES ? 2 : 1;
+  int count = blocks_of(choice) == TWO_LAUNCHES ? 2 : 1;
   plan_squeeze(l, p, &efforts[0]);
   plan_excite(l, p, &efforts[count - 1]);
   return count;
@@ -163,7 +171,7 @@ static void consider(const tn_site *site, const tn_view *image, tn_choice choice
   if (!count) return;
   choice.seconds = 0;
   for (int i = 0; i < count; i++)
-    choice.seconds += seconds_of(tn_gpu_of(site->backend), efforts[i], BLOCKS[choice.variant],
+    choice.seconds += seconds_of(tn_gpu_of(site->backend), efforts[i], blocks_of(&choice),
                                  (p.squeeze.chunks + p.excite.chunks) / (uint32_t)count);
   if (count > 1) choice.workspace = (size_t)efforts[0].blocks * p.hidden.count * sizeof(float);
   if (choice.seconds < best->seconds) *best = choice;
@@ -193,13 +201,13 @@ static void propose(const tn_site *site, const tn_call *call, tn_choice choice,
                     tn_choices *choices) {
   enum { MOST_RANKS = 256 };
   if (!tn_call_is_small(call)) return;
-  int blocks = BLOCKS[choice.variant];
+  int blocks = blocks_of(&choice);
   for (int ranks = blocks ? blocks : 4; ranks <= (blocks ? blocks : MOST_RANKS); ranks *= 4)
     propose_ranks(site, &call->args.in[0], ranks, choice, choices);
 }
 
 static void describe(const tn_choice *choice, tn_phrase *phrase) {
-  if (BLOCKS[choice->variant] == TWO_LAUNCHES) tn_phrase_add(phrase, " twice");
+  if (blocks_of(choice) == TWO_LAUNCHES) tn_phrase_add(phrase, " twice");
   tn_pooling_describe(choice, phrase);
 }
 
@@ -207,15 +215,19 @@ static tn_format gate_rows(const tn_site *site) {
   return tn_format_with_innermost(0, &tn_node_output(site->node)->info, 1, false);
 }
 
-static void write_source(const tn_site *site, int variant, tn_text *source) {
+static void write_source(const tn_site *site, int blocks, tn_text *source) {
   tn_source_epilogue(source, site, &(tn_program){0}, gate_rows(site).order, 1);
   tn_source_define(source, "X_TYPE", layers_of(site).type);
   tn_source_define(source, "IS_MAXIMUM", false);
-  tn_source_define(source, "BLOCKS", BLOCKS[variant]);
+  tn_source_define(source, "BLOCKS", blocks);
   const tn_excite_params *functions = site->node->params;
   tn_source_activation(source, "HIDDEN", &functions->hidden);
   tn_source_activation(source, "GATE", &functions->gate);
   tn_source_include(source, "excite.cu");
+}
+
+static void write_cluster_source(const tn_site *site, int variant, tn_text *source) {
+  write_source(site, cluster_size(variant), source);
 }
 
 static tn_status configure(const tn_job *job, tn_launches *launches) {
@@ -241,12 +253,24 @@ static tn_status configure(const tn_job *job, tn_launches *launches) {
 
 const tn_cuda_tactic tn_cuda_excite = {
     {.name = "excite",
-     .variant_count = TN_COUNT(BLOCKS),
+     .variant_count = 2,
      .fit = fit,
      .propose = propose,
      .describe = describe,
      .packed_size = packed_size,
      .pack = pack},
     write_source,
+    configure,
+};
+
+const tn_cuda_tactic tn_cuda_excite_cluster = {
+    {.name = "excite-cluster",
+     .variant_count = 3,
+     .fit = fit_cluster,
+     .propose = propose,
+     .describe = describe,
+     .packed_size = packed_size,
+     .pack = pack},
+    write_cluster_source,
     configure,
 };

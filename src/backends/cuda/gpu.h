@@ -61,6 +61,7 @@ typedef struct {
   X(expansion)             \
   X(window)                \
   X(global_pool)           \
+  X(excite_cluster)        \
   X(excite)                \
   X(resample)              \
   X(rows)                  \
