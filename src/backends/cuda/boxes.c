@@ -124,7 +124,9 @@ static bool cut_padded(const tn_call *call, const tn_box *box, int axis, tn_boxe
   static const int steps[] = {[TN_PAD_REFLECT] = -1, [TN_PAD_EDGE] = 0, [TN_PAD_WRAP] = 1};
   const tn_pad_params *p = call->params;
   int64_t before = p->before[axis], kept = p->kept[axis], stride = call->args.in[0].strides[axis];
-  int64_t cuts[] = {0, before, before + kept, box->axes[axis].size};
+  // For CenterCropPad, what is kept may begin before the output and end after it.
+  int64_t end = box->axes[axis].size;
+  int64_t cuts[] = {0, tn_clamp(before, 0, end), tn_clamp(before + kept, 0, end), end};
   for (int i = 0; i < 3 && kept > 0; i++) {
     tn_box part = *box;
     int64_t size = part.axes[axis].size = cuts[i + 1] - cuts[i];
@@ -137,7 +139,7 @@ static bool cut_padded(const tn_call *call, const tn_box *box, int axis, tn_boxe
     }
     bool turns_again = is_padding && p->mode != TN_PAD_EDGE && size >= kept;
     if (turns_again || unfinished->count == TN_MOST_BOXES) return false;
-    int64_t first = is_padding ? tn_pad_source(p->mode, cuts[i] - before, kept) : 0;
+    int64_t first = is_padding ? tn_pad_source(p->mode, cuts[i] - before, kept) : cuts[i] - before;
     part.from += (p->first[axis] + first) * stride;
     part.axes[axis].from = (is_padding ? steps[p->mode] : 1) * stride;
     unfinished->items[unfinished->count++] = part;
