@@ -236,7 +236,10 @@ MISTAKES = [
     ("input: 'data' input_dim: [1, 2, 3]" + BODY, "four 'input_dim', but there are 1, 0 and 3"),
     ("input: 'data'" + BODY, "input 'data': it declares no shape, so one must be given (--shape)"),
     ("input: 'data' input_dim: [1, 1, 2147483647, 2147483647]" + BODY, "limit of 2^56 elements"),
-    (after("Pooling", "pool: AVG kernel_size: 2"), "'pool' must be one of MAX, AVE, STOCHASTIC, not AVG"),
+    (
+        after("Pooling", "pool: AVG kernel_size: 2"),
+        "'pool' must be one of MAX, AVE, STOCHASTIC, not AVG",
+    ),
     (after("Softmax", "axis: 4"), "line 11, column 1: axis 4 does not exist"),
     (after("Eltwise", ""), "it has 1 bottom, but takes at least 2"),
     (after("Eltwise", "coeff: 1", "conv data"), "one value for each bottom"),

@@ -74,8 +74,8 @@ def fcn(net):
     return net.Crop(doubled(scores), picture, offset=5)
 
 
-def ssd(net, batch=1, code_type="CENTER_SIZE", threshold=0.3, **param):
-    picture = net.input(batch, 3, 48, 40)
+def ssd(net, code_type="CENTER_SIZE", **param):
+    picture = net.input(1, 3, 48, 40)
     x, heads = picture, []
     for channels, size in (3, 10), (8, 24):
         x = relu(net, net.conv(x, channels, 8, 3, stride=3, pad=1))
@@ -96,6 +96,6 @@ def ssd(net, batch=1, code_type="CENTER_SIZE", threshold=0.3, **param):
         background_label_id=0,
         nms_param={"nms_threshold": 0.45, "top_k": 60},
         code_type=code_type,
-        confidence_threshold=threshold,
+        confidence_threshold=0.3,
         **{"keep_top_k": 25} | param,
     )

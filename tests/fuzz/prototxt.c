@@ -27,7 +27,8 @@ static void add_value(uint64_t *random, tn_text *out) {
 static void add_field(uint64_t *random, tn_text *out) {
   for (const tn_caffe_type *const *family = tn_caffe_families; *family; family++) {
     for (const tn_caffe_type *type = *family; type->name; type++) {
-      size_t length = type->param ? strlen(type->param) + strlen(" {") : SIZE_MAX;
+      if (!type->param) continue;
+      size_t length = strlen(type->param) + strlen(" {");
       if (length > out->size ||
           strncmp(out->data + out->size - length, type->param, strlen(type->param)) != 0)
         continue;

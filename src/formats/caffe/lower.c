@@ -4,8 +4,11 @@
 #include "ops/plugin/registry.h"
 
 static bool is_spelling_of(const char *name, const char *known) {
-  for (; *name; name++)
-    if (*name != '_' && (!*known || (*name | 0x20) != (*known++ | 0x20))) return false;
+  for (; *name; name++) {
+    if (*name == '_') continue;
+    if (!*known || (*name | 0x20) != (*known | 0x20)) return false;
+    known++;
+  }
   return !*known;
 }
 

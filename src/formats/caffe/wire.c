@@ -70,6 +70,7 @@ static tn_status connect_bottoms(wiring *w, const tn_caffe_layer *layer, tn_node
       return TN_PBTXT_ERROR(
           field, "no earlier layer gives the bottom '%s' of layer '%s'; the nearest is '%s'",
           field->text, layer->name, nearest_among(&(tn_nearest){field->text}, &w->blobs));
+    assert(w->is_spent.items);
     // The prediction that a loss judges is what inference is after.
     if (count || layer->role != TN_CAFFE_JUDGES) w->is_spent.items[bottom->id] = true;
     bottoms[count++] = bottom;
