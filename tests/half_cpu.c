@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "backends/cuda/boxes.h"
 #include "backends/cuda/cuda.h"
 #include "base/file.h"
 #include "runtime/engine.h"
@@ -23,6 +24,42 @@ static void must(tn_status status) {
 
 static bool is(const char *kind) { return strcmp(sabotage, kind) == 0; }
 
+// Whether the box's nth element lies in both tensors, has what the portable kernel put there, and
+// is in no other box.
+static bool is_right(const tn_view *out, const tn_box *box, float fill, int64_t n, bool *covered) {
+  int64_t to = box->to, from = box->from;
+  for (int a = 0; a < box->rank; n /= box->axes[a++].size) {
+    to += n % box->axes[a].size * box->axes[a].to;
+    from += n % box->axes[a].size * box->axes[a].from;
+  }
+  if (to < 0 || to >= tn_view_span(out) || covered[to]) return false;
+  if (box->source && (from < 0 || from >= tn_view_span(box->source))) return false;
+  covered[to] = true;
+  uint64_t want;
+  tn_put_real(out->type, &want, 0, box->source ? tn_load_real(box->source, from) : fill);
+  size_t size = tn_type_size((tn_type)out->type);
+  return memcmp(&want, out->data + (size_t)to * size, size) == 0;
+}
+
+// Holds the boxes that a GPU would copy against a step's finished output.
+static tn_status check_boxes(const tn_call *call) {
+  const tn_view *out = &call->args.out;
+  int64_t missing = tn_view_count(out);
+  tn_boxes boxes;
+  if (call->program || !missing || !tn_is_real(out->type) || !tn_boxes_of_call(call, &boxes))
+    return NULL;
+  bool *covered, agree = true;
+  TN_TRY(TN_ALLOC(covered, (size_t)tn_view_span(out)));
+  for (const tn_box *box = boxes.items; box < boxes.items + boxes.count; box++) {
+    int64_t count = 1;
+    for (int a = 0; a < box->rank; a++) count *= box->axes[a].size;
+    for (int64_t n = 0; n < count; n++) agree &= is_right(out, box, boxes.fill, n, covered);
+    missing -= count;
+  }
+  tn_free(covered);
+  return agree && !missing ? NULL : tn_error(TN_INTERNAL, "%s has wrong boxes", call->op->name);
+}
+
 static tn_status launch(const tn_job *job, void *stream) {
   (void)stream;
   const tn_view *out = &job->call.args.out;
@@ -30,7 +67,7 @@ static tn_status launch(const tn_job *job, void *stream) {
   int64_t size = (int64_t)tn_type_size((tn_type)out->type);
   tn_shape work = tn_call_work(&job->call);
   tn_call_run_part(&job->call, 0, tn_shape_count(&work) - (is_victim && is("unwritten")));
-  if (!is_victim) return NULL;
+  if (!is_victim) return check_boxes(&job->call);
   if (is("wrong")) tn_put_real(out->type, out->data, 0, 100);
   if (is("before")) out->data[-1] = 0;
   if (is("after")) out->data[tn_round_up(tn_view_span(out), TN_ROW_ALIGNMENT) * size] = 0;
