@@ -15,7 +15,9 @@ typedef struct {
   tn_status (*enter)(const tn_backend *backend);
   void (*leave)(const tn_backend *backend);
   int (*ordinal)(const tn_backend *backend);
+  tn_status (*wait)(void);  // For every stream.
 
+  tn_status (*count_memory)(size_t *out_free, size_t *out_total);
   // For TN_PLACE_DEVICE and TN_PLACE_PINNED. Kernels can write pinned memory.
   tn_status (*allocate)(const tn_backend *backend, tn_place place, size_t bytes, void **out_data);
   void (*release)(tn_place place, void *data);
@@ -23,6 +25,8 @@ typedef struct {
   // are.
   tn_status (*measure)(const tn_backend *backend, tn_place place, const void *data, size_t wanted,
                        size_t *out_bytes);
+  // With `count` integers of `width` bytes: 1, 2 or 4.
+  tn_status (*fill)(void *to, uint32_t value, size_t width, size_t count, void *stream);
   tn_status (*copy)(void *to, const void *from, size_t bytes, void *stream);
   // Between views on the device, which need not be dense or aligned, by the kernel of
   // `copy_source`.
@@ -31,6 +35,7 @@ typedef struct {
   tn_status (*stream_create)(void **out_stream);
   void (*stream_destroy)(void *stream);
   tn_status (*stream_wait)(void *stream);
+  bool (*stream_is_busy)(void *stream);
   tn_status (*stream_follow)(void *stream, void *event);
   bool (*stream_is_capturing)(void *stream);
 

@@ -40,6 +40,24 @@ tn_cu_result cuMemcpyAsync(tn_cu_pointer to, const void *from, size_t bytes, voi
   return 0;
 }
 
+static tn_cu_result fill(char *to, const void *value, size_t width, size_t count, void *stream) {
+  TRY(need_stream(stream));
+  for (size_t i = 0; i < count; i++) memcpy(to + i * width, value, width);
+  return 0;
+}
+
+tn_cu_result cuMemsetD8Async(tn_cu_pointer to, uint8_t value, size_t count, void *stream) {
+  return fill(to, &value, sizeof value, count, stream);
+}
+
+tn_cu_result cuMemsetD16Async(tn_cu_pointer to, uint16_t value, size_t count, void *stream) {
+  return fill(to, &value, sizeof value, count, stream);
+}
+
+tn_cu_result cuMemsetD32Async(tn_cu_pointer to, uint32_t value, size_t count, void *stream) {
+  return fill(to, &value, sizeof value, count, stream);
+}
+
 // As with the driver, the range of virtual memory is the one that was reserved.
 tn_cu_result cuPointerGetAttributes(unsigned count, int *attributes, void **out,
                                     const void *pointer) {

@@ -26,6 +26,10 @@ tn_cu_result cuStreamSynchronize(void *stream) {
   return need_stream(stream);
 }
 
+tn_cu_result cuCtxSynchronize(void) { return cuStreamSynchronize(NULL); }
+
+tn_cu_result cuStreamQuery(void *stream) { return need_stream(stream); }
+
 tn_cu_result cuStreamWaitEvent(void *stream, void *event, unsigned flags) {
   TRY(object_use(EVENT, event));
   return need_stream(stream);

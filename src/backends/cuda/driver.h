@@ -89,6 +89,7 @@ typedef struct {
   X(primary_release, cuDevicePrimaryCtxRelease_v2, (int device))                                   \
   X(context_push, cuCtxPushCurrent_v2, (void *context))                                            \
   X(context_pop, cuCtxPopCurrent_v2, (void **out))                                                 \
+  X(context_synchronize, cuCtxSynchronize, (void))                                                 \
   X(mem_get_info, cuMemGetInfo_v2, (size_t *out_free, size_t *out_total))                          \
   X(mem_alloc, cuMemAlloc_v2, (tn_cu_pointer *out, size_t bytes))                                  \
   X(mem_free, cuMemFree_v2, (tn_cu_pointer data))                                                  \
@@ -97,11 +98,18 @@ typedef struct {
   X(mem_get_address_range, cuMemGetAddressRange_v2,                                                \
     (tn_cu_pointer *out_start, size_t *out_size, const void *data))                                \
   X(memcpy_async, cuMemcpyAsync, (tn_cu_pointer to, const void *from, size_t bytes, void *stream)) \
+  X(memset_8, cuMemsetD8Async,                                                                     \
+    (tn_cu_pointer to, uint8_t value, size_t count, void *stream))                                 \
+  X(memset_16, cuMemsetD16Async,                                                                   \
+    (tn_cu_pointer to, uint16_t value, size_t count, void *stream))                                \
+  X(memset_32, cuMemsetD32Async,                                                                   \
+    (tn_cu_pointer to, uint32_t value, size_t count, void *stream))                                \
   X(pointer_get_attributes, cuPointerGetAttributes,                                                \
     (unsigned count, int *attributes, void **out, const void *pointer))                            \
   X(stream_create, cuStreamCreate, (void **out, unsigned flags))                                   \
   X(stream_destroy, cuStreamDestroy_v2, (void *stream))                                            \
   X(stream_synchronize, cuStreamSynchronize, (void *stream))                                       \
+  X(stream_query, cuStreamQuery, (void *stream))                                                   \
   X(stream_wait_event, cuStreamWaitEvent, (void *stream, void *event, unsigned flags))             \
   X(stream_is_capturing, cuStreamIsCapturing, (void *stream, int *out))                            \
   X(event_create, cuEventCreate, (void **out, unsigned flags))                                     \

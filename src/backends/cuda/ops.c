@@ -12,6 +12,19 @@ static void leave(const tn_backend *backend) {
 
 static int ordinal(const tn_backend *backend) { return tn_gpu_of(backend)->ordinal; }
 
+static tn_status wait(void) { return tn_cu_check(tn_cu.context_synchronize(), "finish its work"); }
+
+static tn_status count_memory(size_t *out_free, size_t *out_total) {
+  return tn_cu_check(tn_cu.mem_get_info(out_free, out_total), "count its memory");
+}
+
+static tn_status fill(void *to, uint32_t value, size_t width, size_t count, void *stream) {
+  return tn_cu_check(width == 1   ? tn_cu.memset_8(to, (uint8_t)value, count, stream)
+                     : width == 2 ? tn_cu.memset_16(to, (uint16_t)value, count, stream)
+                                  : tn_cu.memset_32(to, value, count, stream),
+                     "fill memory");
+}
+
 static tn_status copy(void *to, const void *from, size_t bytes, void *stream) {
   return tn_cu_check(tn_cu.memcpy_async(to, from, bytes, stream), "copy");
 }
@@ -26,6 +39,10 @@ static void stream_destroy(void *stream) { tn_cu.stream_destroy(stream); }
 
 static tn_status stream_wait(void *stream) {
   return tn_cu_check(tn_cu.stream_synchronize(stream), "finish its work");
+}
+
+static bool stream_is_busy(void *stream) {
+  return tn_cu.stream_query(stream) == TN_CUDA_ERROR_NOT_READY;
 }
 
 static tn_status stream_follow(void *stream, void *event) {
@@ -80,14 +97,18 @@ const tn_device_ops tn_gpu_ops = {
     .enter = enter,
     .leave = leave,
     .ordinal = ordinal,
+    .wait = wait,
+    .count_memory = count_memory,
     .allocate = tn_gpu_allocate,
     .release = tn_gpu_release,
     .measure = tn_gpu_measure,
+    .fill = fill,
     .copy = copy,
     .copy_view = tn_gpu_copy_view,
     .stream_create = stream_create,
     .stream_destroy = stream_destroy,
     .stream_wait = stream_wait,
+    .stream_is_busy = stream_is_busy,
     .stream_follow = stream_follow,
     .stream_is_capturing = stream_is_capturing,
     .event_create = event_create,
