@@ -8,8 +8,8 @@
 // - Handles keep alive whatever they need, so they may be destroyed in any order.
 // - A struct that starts with `struct_size` may grow in later releases. Zero is the default of
 //   every other field, and TN_WITH fills such a struct in place.
-// - Engines, devices, buffers and streams may be shared between threads. A context serves one
-//   thread at a time.
+// - Engines, devices, buffers, streams and events may be shared between threads. A context serves
+//   one thread at a time.
 #ifndef TENON_TENON_H
 #define TENON_TENON_H
 
@@ -118,6 +118,10 @@ TN_API tn_status tn_device_open(const char *name, tn_device **out_device);
 TN_API void tn_device_destroy(tn_device *device);
 // "cpu" or "cuda:N".
 TN_API const char *tn_device_name(const tn_device *device);
+// In bytes. The CPU's is the machine's physical memory.
+TN_API tn_status tn_device_get_memory(tn_device *device, size_t *out_free, size_t *out_total);
+// Waits for all the work on a GPU, other libraries' included.
+TN_API tn_status tn_device_wait(tn_device *device);
 
 // ---- Streams ----
 
@@ -132,6 +136,23 @@ TN_API void tn_stream_destroy(tn_stream *stream);
 // The cudaStream_t, or NULL on the CPU.
 TN_API void *tn_stream_handle(const tn_stream *stream);
 TN_API tn_status tn_stream_wait(tn_stream *stream);
+// Whether tn_stream_wait would return at once.
+TN_API bool tn_stream_is_done(tn_stream *stream);
+
+// A point in a stream's work. One that has never been recorded is done.
+typedef struct tn_event tn_event;
+
+TN_API tn_status tn_event_create(tn_device *device, tn_event **out_event);
+TN_API void tn_event_destroy(tn_event *event);
+// Moves the event to the end of what is now queued on `stream`.
+TN_API tn_status tn_event_record(tn_event *event, tn_stream *stream);
+TN_API tn_status tn_event_wait(tn_event *event);
+// Whether tn_event_wait would return at once.
+TN_API bool tn_event_is_done(tn_event *event);
+// Waits for two recorded events, and gives the time from one to the other.
+TN_API tn_status tn_event_get_seconds(tn_event *start, tn_event *end, double *out_seconds);
+// Puts the stream's later work after the point where `event` is now. The host does not wait.
+TN_API tn_status tn_stream_follow(tn_stream *stream, tn_event *event);
 
 // ---- Buffers ----
 
@@ -171,6 +192,10 @@ TN_API tn_status tn_buffer_read(tn_buffer *buffer, size_t offset, void *to, size
 // Queues a copy on `stream`. Waits if `stream` is NULL or either side is ordinary host memory.
 TN_API tn_status tn_buffer_copy(tn_buffer *to, size_t to_offset, tn_buffer *from,
                                 size_t from_offset, size_t bytes, tn_stream *stream);
+// Repeats `value` `count` times, as an integer of `width` bytes (1, 2 or 4) to which the memory is
+// aligned. Waits if `stream` is NULL or the buffer is in host memory.
+TN_API tn_status tn_buffer_fill(tn_buffer *buffer, size_t offset, uint32_t value, size_t width,
+                                size_t count, tn_stream *stream);
 
 // For an output whose run was given up before it was queued: until the next write, reading the
 // buffer fails with `reason`, as after a failed run.

@@ -13,6 +13,7 @@ static void clear_ports(ports *list) {
 
 static void destroy_handles(context *self) {
   tn_context_destroy(self->handle);
+  tn_event_destroy(self->event);
   for (size_t i = 0; i < self->stream_count; i++) tn_stream_destroy(self->streams[i]);
 }
 

@@ -64,12 +64,7 @@ static PyObject *bytes_from(tn_status (*write)(const tn_engine *, tn_buffer **),
   tn_buffer *buffer;
   tn_status status;
   WITHOUT_GIL(status = write(engine, &buffer));
-  run_deferred();
-  if (!succeeded(status)) return NULL;
-  PyObject *bytes =
-      PyBytes_FromStringAndSize(tn_buffer_data(buffer), (Py_ssize_t)tn_buffer_size(buffer));
-  tn_buffer_destroy(buffer);
-  return bytes;
+  return bytes_or_error(status, buffer);
 }
 
 PyObject *engine_serialize(PyObject *Py_UNUSED(module), PyObject *capsule) {

@@ -37,6 +37,48 @@ PyObject *memory_wrap_pointer(PyObject *Py_UNUSED(module), PyObject *args) {
   return buffer_to_python(status, device, buffer);
 }
 
+PyObject *memory_wrap_host(PyObject *Py_UNUSED(module), PyObject *args) {
+  tn_device *device;
+  void *data;
+  Py_ssize_t bytes;
+  PyObject *pinned;
+  if (!PyArg_ParseTuple(args, "O&O&nO", device_convert, &device, address_convert, &data, &bytes,
+                        &pinned))
+    return NULL;
+  tn_buffer *buffer;
+  tn_place place = pinned == Py_None ? TN_PLACE_HOST : TN_PLACE_PINNED;
+  return wrap_owned("argument", "host", pinned, device, place, data, (size_t)bytes, &buffer)
+             ? buffer_to_python(NULL, device, buffer)
+             : NULL;
+}
+
+PyObject *memory_copy(PyObject *Py_UNUSED(module), PyObject *args) {
+  tn_buffer *to, *from;
+  Py_ssize_t to_offset, from_offset, bytes;
+  tn_stream *stream;
+  if (!PyArg_ParseTuple(args, "O&nO&nnO&", buffer_convert, &to, &to_offset, buffer_convert, &from,
+                        &from_offset, &bytes, stream_convert, &stream))
+    return NULL;
+  tn_status status;
+  WITHOUT_GIL(status = tn_buffer_copy(to, (size_t)to_offset, from, (size_t)from_offset,
+                                      (size_t)bytes, stream));
+  return none_or_error(status);
+}
+
+PyObject *memory_fill(PyObject *Py_UNUSED(module), PyObject *args) {
+  tn_buffer *buffer;
+  Py_ssize_t offset, width, count;
+  unsigned value;
+  tn_stream *stream;
+  if (!PyArg_ParseTuple(args, "O&nInnO&", buffer_convert, &buffer, &offset, &value, &width, &count,
+                        stream_convert, &stream))
+    return NULL;
+  tn_status status;
+  WITHOUT_GIL(
+      status = tn_buffer_fill(buffer, (size_t)offset, value, (size_t)width, (size_t)count, stream));
+  return none_or_error(status);
+}
+
 PyObject *memory_invalidate(PyObject *Py_UNUSED(module), PyObject *args) {
   tn_buffer *buffer;
   const char *reason;

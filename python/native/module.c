@@ -55,6 +55,15 @@ PyObject *none_or_error(tn_status status) {
   Py_RETURN_NONE;
 }
 
+PyObject *bytes_or_error(tn_status status, tn_buffer *buffer) {
+  run_deferred();
+  if (!succeeded(status)) return NULL;
+  PyObject *bytes =
+      PyBytes_FromStringAndSize(tn_buffer_data(buffer), (Py_ssize_t)tn_buffer_size(buffer));
+  tn_buffer_destroy(buffer);
+  return bytes;
+}
+
 static PyObject *import_from(const char *module_name, const char *name) {
   PyObject *module = PyImport_ImportModule(module_name);
   PyObject *found = module ? PyObject_GetAttrString(module, name) : NULL;
@@ -84,8 +93,23 @@ static PyMethodDef functions[] = {
     {"tensors", engine_tensors, METH_O},
     {"open_device", device_open, METH_VARARGS},
     {"device_name", device_name, METH_O},
+    {"device_memory", device_memory, METH_O},
+    {"wait_for_device", device_wait, METH_O},
+    {"describe_system", system_describe, METH_NOARGS},
+    {"open_stream", stream_open, METH_VARARGS},
+    {"wait_for_stream", stream_wait, METH_O},
+    {"stream_is_done", stream_is_done, METH_O},
+    {"follow", stream_follow, METH_VARARGS},
+    {"create_event", event_create, METH_O},
+    {"record", event_record, METH_VARARGS},
+    {"wait_for_event", event_wait, METH_O},
+    {"event_is_done", event_is_done, METH_O},
+    {"seconds_between", event_seconds, METH_VARARGS},
     {"allocate", memory_allocate, METH_VARARGS},
     {"wrap_pointer", memory_wrap_pointer, METH_VARARGS},
+    {"wrap_host", memory_wrap_host, METH_VARARGS},
+    {"copy", memory_copy, METH_VARARGS},
+    {"fill", memory_fill, METH_VARARGS},
     {"invalidate", memory_invalidate, METH_VARARGS},
     {"create_context", context_create, METH_VARARGS},
     {"submit", context_submit, METH_VARARGS},

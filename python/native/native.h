@@ -31,6 +31,8 @@ bool succeeded(tn_status status);
 bool refuse(tn_code code, const char *message);
 // Ends a call that has no result.
 PyObject *none_or_error(tn_status status);
+// Ends a call whose result is in a host buffer. Takes over both arguments.
+PyObject *bytes_or_error(tn_status status, tn_buffer *buffer);
 
 // Bytes that are not UTF-8, which a model's names may hold, survive the round trip.
 PyObject *text_to_python(const char *text);
@@ -75,11 +77,31 @@ int device_convert(PyObject *capsule, tn_device **out_device);
 
 PyObject *device_open(PyObject *module, PyObject *args);
 PyObject *device_name(PyObject *module, PyObject *capsule);
+PyObject *device_memory(PyObject *module, PyObject *capsule);
+PyObject *device_wait(PyObject *module, PyObject *capsule);
+PyObject *system_describe(PyObject *module, PyObject *unused);
+
+// ---- stream.c ----
+
+int stream_convert(PyObject *capsule, tn_stream **out_stream);
+
+PyObject *stream_open(PyObject *module, PyObject *args);
+PyObject *stream_wait(PyObject *module, PyObject *capsule);
+PyObject *stream_is_done(PyObject *module, PyObject *capsule);
+PyObject *stream_follow(PyObject *module, PyObject *args);
+PyObject *event_create(PyObject *module, PyObject *device);
+PyObject *event_record(PyObject *module, PyObject *args);
+PyObject *event_wait(PyObject *module, PyObject *capsule);
+PyObject *event_is_done(PyObject *module, PyObject *capsule);
+PyObject *event_seconds(PyObject *module, PyObject *args);
 
 // ---- memory.c ----
 
 PyObject *memory_allocate(PyObject *module, PyObject *args);
 PyObject *memory_wrap_pointer(PyObject *module, PyObject *args);
+PyObject *memory_wrap_host(PyObject *module, PyObject *args);
+PyObject *memory_copy(PyObject *module, PyObject *args);
+PyObject *memory_fill(PyObject *module, PyObject *args);
 PyObject *memory_invalidate(PyObject *module, PyObject *args);
 
 // ---- plugin.c ----
@@ -157,6 +179,7 @@ typedef struct {
   // one waits for its work.
   tn_stream **streams;
   size_t stream_count;
+  tn_event *event;  // Puts a run after the stream that writes a tensor. Made when first needed.
 } context;
 
 // The context in `capsule`, marked as busy until context_leave, which passes `returned` on.

@@ -51,14 +51,15 @@ static bool bind_plain(const run *r, const ports *list, const port *to, const ar
          bind_wrapped(r, list, to, &binding);
 }
 
-// The C API cannot make one stream follow another, so the host waits instead.
-static bool wait_for_producer(const run *r, PyObject *handle) {
+static bool follow_producer(const run *r, PyObject *handle) {
   if (handle == Py_None) return true;
-  tn_stream *stream = context_stream(r->context, handle);
-  if (!stream) return false;
-  tn_status status;
-  WITHOUT_GIL(status = tn_stream_wait(stream));
-  return succeeded(status);
+  context *self = r->context;
+  tn_stream *producer = context_stream(self, handle);
+  return producer &&
+         (self->event ||
+          succeeded(tn_event_create(tn_engine_device(self->engine), &self->event))) &&
+         succeeded(tn_event_record(self->event, producer)) &&
+         succeeded(tn_stream_follow(r->stream, self->event));
 }
 
 // `memory` is a tenon._arrays.Memory.
@@ -70,7 +71,7 @@ static bool bind_memory(run *r, const ports *list, const port *to, PyObject *mem
   if (!PyArg_ParseTuple(memory, "OiOnnOOO", &owner, &place, &start, &bytes, &offset, &dims, &steps,
                         &producer) ||
       !shape_from_python(dims, &shape) || !shape_from_python(steps, &strides) ||
-      !wait_for_producer(r, producer))
+      !follow_producer(r, producer))
     return false;
   void *data = PyLong_AsVoidPtr(start);
   if (PyErr_Occurred()) return false;

@@ -44,7 +44,7 @@ class Memory(NamedTuple):
     offset: int  # Of the first element, in bytes.
     shape: tuple[int, ...]
     strides: tuple[int, ...]  # In elements. Empty if dense.
-    stream: int | None  # One that the host must wait for first.
+    stream: int | None  # One that the run must come after.
 
 
 class Exchange:

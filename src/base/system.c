@@ -26,6 +26,11 @@ size_t tn_system_memory(void) {
   return pages > 0 ? (size_t)pages * (size_t)sysconf(_SC_PAGESIZE) : SIZE_MAX;
 }
 
+size_t tn_system_free_memory(void) {
+  long pages = sysconf(_SC_AVPHYS_PAGES);
+  return pages > 0 ? (size_t)pages * (size_t)sysconf(_SC_PAGESIZE) : 0;
+}
+
 int64_t tn_system_process(void) { return getpid(); }
 
 tn_status tn_system_watch_forks(void (*in_child)(void)) {

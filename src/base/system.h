@@ -9,6 +9,7 @@ double tn_system_seconds(void);
 int tn_system_cpus(void);
 // Physical memory, in bytes.
 size_t tn_system_memory(void);
+size_t tn_system_free_memory(void);
 int64_t tn_system_process(void);
 // Has `in_child` called in every child that this process forks from now on.
 tn_status tn_system_watch_forks(void (*in_child)(void));

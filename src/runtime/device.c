@@ -5,6 +5,7 @@
 #include "backends/cpu/cpu.h"
 #include "backends/cuda/cuda.h"
 #include "base/log.h"
+#include "base/system.h"
 
 static tn_mutex registry_mutex = TN_MUTEX_INIT;
 static tn_device *open_gpus;
@@ -106,3 +107,39 @@ void tn_device_destroy(tn_device *device) {
 }
 
 const char *tn_device_name(const tn_device *device) { return device ? device->backend->name : ""; }
+
+static tn_status count_memory(const tn_backend *backend, size_t *out_free, size_t *out_total) {
+  if (!backend->device) {
+    *out_free = tn_system_free_memory();
+    *out_total = tn_system_memory();
+    return NULL;
+  }
+  TN_TRY(tn_backend_enter(backend));
+  tn_status status = backend->device->count_memory(out_free, out_total);
+  tn_backend_leave(backend);
+  return status;
+}
+
+tn_status tn_device_get_memory(tn_device *device, size_t *out_free, size_t *out_total) {
+  TN_REQUIRE_OUT(out_free);
+  TN_REQUIRE_OUT(out_total);
+  TN_REQUIRE(device);
+  return tn_api_result(count_memory(device->backend, out_free, out_total));
+}
+
+tn_status tn_device_end_wait(tn_device *gpu, tn_status status) {
+  tn_tracker_poll(&gpu->tracker);
+  tn_backend_leave(gpu->backend);
+  return status;
+}
+
+static tn_status wait(tn_device *device) {
+  if (!tn_device_is_gpu(device)) return NULL;
+  TN_TRY(tn_backend_enter(device->backend));
+  return tn_device_end_wait(device, device->backend->device->wait());
+}
+
+tn_status tn_device_wait(tn_device *device) {
+  TN_REQUIRE(device);
+  return tn_api_result(wait(device));
+}

@@ -18,6 +18,9 @@ bool tn_device_name_is_auto(const char *name);
 // `threads` is for the CPU, as in tn_pool_create.
 tn_status tn_device_acquire(const char *name, int threads, tn_device **out_device);
 tn_device *tn_device_retain(tn_device *device);
+// After a wait on an entered GPU: lets go of the work that has ended, leaves, and passes `status`
+// on.
+tn_status tn_device_end_wait(tn_device *gpu, tn_status status);
 
 static inline bool tn_device_is_gpu(const tn_device *device) {
   return device && device->backend->device;

@@ -49,15 +49,21 @@ static tn_status wait(tn_stream *stream) {
   const tn_backend *backend = stream->device->backend;
   if (!backend->device) return NULL;
   TN_TRY(tn_backend_enter(backend));
-  tn_status status = backend->device->stream_wait(stream->handle);
-  tn_tracker_poll(&stream->device->tracker);
-  tn_backend_leave(backend);
-  return status;
+  return tn_device_end_wait(stream->device, backend->device->stream_wait(stream->handle));
 }
 
 tn_status tn_stream_wait(tn_stream *stream) {
   TN_REQUIRE(stream);
   return tn_api_result(wait(stream));
+}
+
+bool tn_stream_is_done(tn_stream *stream) {
+  if (!stream || !tn_device_is_gpu(stream->device)) return true;
+  const tn_backend *backend = stream->device->backend;
+  if (!tn_backend_enter_quietly(backend)) return true;
+  bool is_busy = backend->device->stream_is_busy(stream->handle);
+  tn_backend_leave(backend);
+  return !is_busy;
 }
 
 tn_status tn_stream_check(const tn_stream *stream, const tn_device *device) {

@@ -117,3 +117,58 @@ DRIVER_TEST(a_cpu_engine_refuses_a_gpus_memory_and_streams) {
   tn_context_destroy(context);
   tn_engine_destroy(engine);
 }
+
+ANYWHERE_TEST(fills_write_their_range_and_nothing_else) {
+  tn_stream *stream;
+  OK(tn_stream_create(test_device, &stream));
+  for (size_t i = 0; i < 2 * COUNT(places); i++) {
+    tn_stream *queue = i % 2 ? stream : NULL;
+    tn_buffer *buffer = ramp(places[i / 2], 4, 0);
+    uint32_t got[4];
+    OK(tn_buffer_fill(buffer, 0, 0x01020304, 4, 4, queue));
+    OK(tn_buffer_fill(buffer, 4, 0x0506, 2, 2, queue));
+    OK(tn_buffer_fill(buffer, 8, 0x07, 1, 4, queue));
+    REFUSED(tn_buffer_fill(buffer, 4, 0, 4, 4, queue), "4 x 4 bytes", "has 16", "offset 4");
+    REFUSED(tn_buffer_fill(buffer, 0, 0, 4, SIZE_MAX / 4 + 2, queue), "overflows");
+    REFUSED(tn_buffer_fill(buffer, 1, 0, 2, 1, queue), "not aligned");
+    REFUSED(tn_buffer_fill(buffer, 0, 256, 1, 1, queue), "256 does not fit");
+    REFUSED(tn_buffer_fill(buffer, 0, 0, 3, 1, queue), "1, 2 or 4");
+    OK(tn_buffer_read(buffer, 0, got, sizeof got));
+    EXPECT(got[0] == 0x01020304 && got[1] == 0x05060506 && got[2] == 0x07070707 &&
+           got[3] == got[0]);
+    tn_buffer_destroy(buffer);
+  }
+  tn_stream_destroy(stream);
+}
+
+ANYWHERE_TEST(an_invalidated_buffer_cannot_be_read_until_it_is_written) {
+  tn_buffer *buffer = ramp(TN_PLACE_DEVICE, 1, 5);
+  float got = 0;
+  OK(tn_buffer_invalidate(buffer, "100%s wrong"));
+  REFUSED(tn_buffer_read(buffer, 0, &got, sizeof got), "failed", "100%s wrong");
+  OK(tn_buffer_write(buffer, 0, &(float){6}, sizeof got));
+  OK(tn_buffer_read(buffer, 0, &got, sizeof got));
+  EXPECT(got == 6);
+  tn_buffer_destroy(buffer);
+}
+
+DRIVER_TEST(a_bare_pointer_reaches_to_the_end_of_its_allocation) {
+  tn_buffer *rest;
+  for (size_t i = 0; i < 2; i++) {
+    tn_buffer *whole = ramp(places[i], 100, 0);
+    OK(tn_buffer_wrap_pointer(test_device, (char *)tn_buffer_data(whole) + 40, &rest));
+    EXPECT(tn_buffer_size(rest) == 360 && tn_buffer_place(rest) == places[i]);
+    tn_buffer_destroy(rest);
+    tn_buffer_destroy(whole);
+  }
+  REFUSED(tn_buffer_wrap_pointer(test_device, &rest, &rest), "ordinary host memory");
+  REFUSED(tn_buffer_wrap_pointer(test_device, NULL, &rest), "NULL");
+}
+
+TEST(the_cpu_cannot_measure_a_bare_pointer) {
+  tn_device *cpu;
+  tn_buffer *rest;
+  OK(tn_device_open("cpu", &cpu));
+  REFUSED(tn_buffer_wrap_pointer(cpu, &rest, &rest), "on the CPU", "unknown");
+  tn_device_destroy(cpu);
+}

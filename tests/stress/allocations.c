@@ -83,6 +83,24 @@ static tn_status enqueue(scene *s) {
   return status ? status : tn_context_wait(s->context);
 }
 
+static tn_status time_a_fill(scene *s) {
+  tn_event *event = NULL;
+  tn_buffer *rest = NULL;
+  double seconds;
+  tn_status status = s->stream ? NULL : tn_stream_create(test_device, &s->stream);
+  if (!status && !s->made) status = tn_buffer_create(test_device, TN_PLACE_DEVICE, 4, &s->made);
+  if (!status && is_on_gpu())
+    status = tn_buffer_wrap_pointer(test_device, tn_buffer_data(s->made), &rest);
+  if (!status) status = tn_buffer_invalidate(s->made, "it is not filled yet");
+  if (!status) status = tn_buffer_fill(s->made, 0, 7, 4, 1, s->stream);
+  if (!status) status = tn_event_create(test_device, &event);
+  if (!status) status = tn_event_record(event, s->stream);
+  if (!status) status = tn_event_get_seconds(event, event, &seconds);
+  tn_event_destroy(event);
+  tn_buffer_destroy(rest);
+  return status;
+}
+
 // ---- What they need, and what they must give ----
 
 static void need_nothing(scene *s) { (void)s; }
@@ -129,6 +147,12 @@ static void expect_file(scene *s) { expect_equal(s->made, model.file_of_loaded);
 static void expect_export(scene *s) { expect_equal(s->made, model.exported); }
 static void expect_description(scene *s) { expect_equal(s->made, model.description); }
 
+static void expect_filled(scene *s) {
+  uint32_t got;
+  OK(tn_buffer_read(s->made, 0, &got, sizeof got));
+  EXPECT(got == 7);
+}
+
 static void expect_saved(scene *s) {
   (void)s;
   expect_file_to_hold(test_path("copy.engine"), model.file_of_loaded);
@@ -162,6 +186,7 @@ static const step steps[] = {
     {"shape", need_bindings, tell_shape, expect_to_run},
     {"run", need_bindings, run, expect_outputs},
     {"enqueue", need_bindings, enqueue, expect_outputs},
+    {"fill", need_nothing, time_a_fill, expect_filled},
 };
 
 // ---- The sweep ----

@@ -1,11 +1,8 @@
-"""python -m tenon.compat SCRIPT [ARGS]"""
+"""Runs a script with the stand-ins in place of TensorRT, PyCUDA and cuda-python."""
 
-import runpy
 import sys
 
-from . import install
+from ._runner import main
 
 if __name__ == "__main__":
-    install()
-    del sys.argv[0]
-    runpy.run_path(sys.argv[0], run_name="__main__")
+    main(sys.argv[1:])

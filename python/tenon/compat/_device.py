@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import functools
+import json
 import logging
 import threading
-from typing import Any
+from typing import Any, NamedTuple
 
 from .. import _arguments, _native
 from .._errors import UnavailableError, UnsupportedError
@@ -55,6 +57,30 @@ def is_gpu() -> bool:
 
 def ordinal() -> int:
     return int(name().partition(":")[2] or 0)
+
+
+class Properties(NamedTuple):
+    name: str
+    compute_capability: tuple[int, int]
+    multiprocessors: int
+    memory: int
+
+
+@functools.lru_cache(maxsize=None)
+def survey() -> list[Properties]:
+    """Every GPU, or else the CPU. It selects none."""
+    system = json.loads(_native.describe_system().decode(errors="replace"))
+    cpu = system["cpu"]
+    gpus = [
+        Properties(
+            gpu["model"],
+            divmod(int(gpu["target"].partition("_")[2]), 10),
+            gpu["multiprocessors"],
+            gpu["memory_bytes"],
+        )
+        for gpu in system["gpus"]
+    ]
+    return gpus or [Properties("CPU", (0, 0), cpu["threads"], cpu["memory_bytes"])]
 
 
 def stream_handle(stream: Any) -> int:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import bisect
+import contextlib
 import operator
+import threading
 from collections.abc import Iterable
 from typing import Any, Optional, Tuple
 
@@ -21,8 +23,9 @@ def address_of(pointer: Any) -> int:
     try:
         address = operator.index(pointer)
     except TypeError:
-        # An array of one element has `__int__` too.
-        if isinstance(pointer, float) or hasattr(pointer, "shape") or not hasattr(pointer, "__int__"):
+        # A float and an array of one element have `__int__` too.
+        is_number = isinstance(pointer, float) or hasattr(pointer, "shape")
+        if is_number or not hasattr(pointer, "__int__"):
             raise wrong_type("a pointer", pointer, "an allocation or an integer") from None
         address = int(pointer)
     if not 0 <= address < 2**64:
@@ -31,37 +34,40 @@ def address_of(pointer: Any) -> int:
 
 
 class Heap:
-    """The live allocations of one place.
-
-    It has no lock, since the garbage collector may free an allocation in the middle of any call.
-    """
+    """The live allocations of one place."""
 
     def __init__(self, place: Place) -> None:
         self._place = place
         self._by_start: dict[int, _native.Tensor] = {}
-        self._version = 0
-        self._sorted: tuple[int, list[int]] = (0, [])
+        self._starts: list[int] = []  # Sorted. It still has those in `_released`.
+        self._released: list[int] = []
+        self._lock = threading.RLock()
 
     def allocate(self, size: int) -> _native.Tensor:
         memory = _native.allocate(_device.handle(), self._place, size)
-        self._by_start[memory.address] = memory
-        self._version += 1
+        with self._lock:
+            while self._released:
+                del self._starts[bisect.bisect_left(self._starts, self._released.pop())]
+            bisect.insort(self._starts, memory.address)
+            self._by_start[memory.address] = memory
         return memory
 
     def release(self, start: int) -> bool:
         """False if no allocation starts there. Queued work keeps the memory until it ends."""
-        return self._by_start.pop(start, None) is not None
+        # The garbage collector calls this in the middle of anything, so it leaves `_starts` alone.
+        memory = self._by_start.pop(start, None)
+        if memory is not None:
+            self._released.append(start)
+        return memory is not None
 
     def find(self, address: int) -> tuple[_native.Tensor, int] | None:
         """The allocation that an address is in, and its offset there."""
         memory = self._by_start.get(address)
         if memory is not None:
             return memory, 0
-        version, starts = self._sorted
-        if version != self._version:
-            version, starts = self._sorted = self._version, sorted(self._by_start)
-        before = bisect.bisect(starts, address)
-        memory = self._by_start.get(starts[before - 1]) if before else None
+        with self._lock:
+            before = bisect.bisect(self._starts, address)
+            memory = self._by_start.get(self._starts[before - 1]) if before else None
         if memory is None or address - memory.address >= memory.shape[0]:
             return None
         return memory, address - memory.address
@@ -81,7 +87,9 @@ def locate(pointer: Any, shape: tuple[int, ...] | None = None) -> Span:
     found = device_heap.find(address) or pinned_heap.find(address)
     if found:
         return found[0], found[1], shape
-    if address and not _device.is_gpu():
+    if not address:
+        raise ArgumentError("the device pointer is NULL")
+    if not _device.is_gpu():
         raise ArgumentError(
             f"{address:#x} is not device memory: it has been freed, or is not from mem_alloc or "
             "cudaMalloc, which is all that can be checked on the CPU"
@@ -90,8 +98,14 @@ def locate(pointer: Any, shape: tuple[int, ...] | None = None) -> Span:
 
 
 def _own(pointers: Iterable[Any]) -> dict[int, _native.Tensor]:
-    found = (device_heap.find(address_of(pointer)) for pointer in pointers)
-    return {memory.address: memory for memory, _ in filter(None, found)}
+    allocations = {}
+    for pointer in pointers:
+        # The run may have failed because this is no pointer at all.
+        with contextlib.suppress(ArgumentError):
+            found = device_heap.find(address_of(pointer))
+            if found:
+                allocations[found[0].address] = found[0]
+    return allocations
 
 
 def mark_failed(outputs: Iterable[Any], inputs: Iterable[Any], error: BaseException) -> None:

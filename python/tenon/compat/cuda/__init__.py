@@ -1,0 +1,1 @@
+"""A stand-in for cuda-python: the runtime's calls, and the statuses of the driver and NVRTC."""
