@@ -18,6 +18,13 @@ static bool needs_double(const tn_node *node) {
 
 static size_t param_words(const tn_op *op) { return (op->params_size + 7) / 8; }
 
+// Inputs that only the shape rule reads get no view, or the highest ranks would not fit a launch.
+static int slot_of(const tn_node *node, int index) {
+  int slot = 1;
+  for (int i = 0; i < index; i++) slot += tn_node_reads(node, i);
+  return slot;
+}
+
 static void add_view(tn_text *source, const tn_site *site, const char *name, int slot,
                      const tn_value *value, int rank) {
   tn_text_add(source, "  %s = typed(p.views[%d], %d, %d);\n", name, slot,
@@ -33,7 +40,7 @@ static void add_operator(tn_text *source, const tn_site *site) {
     tn_phrase name = {""};
     tn_phrase_add(&name, "args.in[%d]", i);
     if (tn_node_reads(node, i))
-      add_view(source, site, name.text, 1 + i, tn_node_input(node, i),
+      add_view(source, site, name.text, slot_of(node, i), tn_node_input(node, i),
                tn_node_input(node, i)->info.rank);
   }
   tn_type type = tn_node_output(node)->info.type;
@@ -50,7 +57,7 @@ static void add_program(tn_text *source, const tn_site *site) {
   const tn_node *node = site->node;
   for (int i = 0; i < node->operand_count; i++) {
     const tn_value *operand = tn_node_operand(node, i);
-    add_view(source, site, "view", 1 + tn_node_own_inputs(node) + i, operand,
+    add_view(source, site, "view", slot_of(node, tn_node_own_inputs(node) + i), operand,
              tn_node_output(node)->info.rank);
     tn_text_add(source,
                 "  const auto x%d = get<%s>(view.type, view.data, tn_offset(&view, &at));\n", i,
@@ -67,7 +74,7 @@ static void write_source(const tn_site *site, int variant, tn_text *source) {
   const int *order = tn_site_format(site, output)->order;
   tn_source_begin(source, kernel_rank(node), (int)tn_max(tn_node_own_inputs(node), 3),
                   needs_double(node));
-  tn_source_define(source, "VIEWS", 1 + node->input_count);
+  tn_source_define(source, "VIEWS", slot_of(node, node->input_count));
   tn_source_define(source, "PARAM_WORDS", (int64_t)param_words(node->op));
   tn_source_include(source, "general.cuh");
   if (node->op->portable.run) tn_text_add(source, "#include \"%s\"\n", node->op->portable.header);
@@ -110,7 +117,8 @@ static tn_status configure(const tn_job *job, tn_launches *launches) {
   at = put(at, &call->args.reporter, sizeof(tn_reporter));
   put(at, call->params, call->op->params_size);
   at = put_view(at + 8 * (param_words(call->op) + 1), &call->args.out, rank);
-  for (int i = 0; i < call->args.input_count; i++) at = put_view(at, &call->args.in[i], rank);
+  for (int i = 0; i < call->args.input_count; i++)
+    if (tn_node_reads(job->site.node, i)) at = put_view(at, &call->args.in[i], rank);
   for (int i = 0; i < call->operand_count; i++) at = put_view(at, &call->operands[i], rank);
   for (size_t axis = 0; axis < rank; axis++) {
     bool is_used = count <= INT32_MAX && axis < (size_t)work.rank;
