@@ -135,6 +135,13 @@ tn_cu_result cuCtxPopCurrent_v2(void **out) {
   return 0;
 }
 
+tn_cu_result cuCtxGetDevice(int *out) {
+  TRY(need_driver());
+  if (!depth) return INVALID_CONTEXT;
+  *out = (int)(stack[depth - 1] - contexts) % MOST_GPUS;
+  return 0;
+}
+
 tn_cu_result cuCtxGetCurrent(void **out) {
   *out = depth ? stack[depth - 1] : NULL;
   return need_driver();

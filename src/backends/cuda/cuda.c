@@ -119,6 +119,15 @@ tn_status tn_cuda_open(int ordinal, int as_arch, tn_backend **out_backend) {
   return NULL;
 }
 
+int tn_cuda_current_ordinal(void) {
+  // If there is no driver, opening the GPU says so.
+  tn_status status = tn_driver_open();
+  int ordinal = 0;
+  if (!status && tn_cu.context_get_device(&ordinal)) ordinal = 0;
+  tn_status_destroy(status);
+  return ordinal;
+}
+
 bool tn_cuda_has_driver(void) { return tn_cu.version != 0; }
 
 tn_status tn_cuda_open_target(const char *target, tn_backend **out_backend) {

@@ -6,6 +6,9 @@
 // `as_arch` is 0 or, for tests, an older architecture whose kernels the GPU is to run.
 tn_status tn_cuda_open(int ordinal, int as_arch, tn_backend **out_backend);
 
+// The GPU of the CUDA context that is current on this thread, or 0 if there is none.
+int tn_cuda_current_ordinal(void);
+
 // After an attempt to open a GPU: whether there was a driver at all.
 bool tn_cuda_has_driver(void);
 

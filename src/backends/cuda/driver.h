@@ -90,6 +90,7 @@ typedef struct {
   X(context_push, cuCtxPushCurrent_v2, (void *context))                                            \
   X(context_pop, cuCtxPopCurrent_v2, (void **out))                                                 \
   X(context_synchronize, cuCtxSynchronize, (void))                                                 \
+  X(context_get_device, cuCtxGetDevice, (int *out)) \
   X(mem_get_info, cuMemGetInfo_v2, (size_t *out_free, size_t *out_total))                          \
   X(mem_alloc, cuMemAlloc_v2, (tn_cu_pointer *out, size_t bytes))                                  \
   X(mem_free, cuMemFree_v2, (tn_cu_pointer data))                                                  \
