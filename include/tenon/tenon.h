@@ -113,6 +113,8 @@ TN_API tn_status tn_shape_bytes(const tn_shape *shape, tn_type type, size_t *out
 typedef struct tn_device tn_device;
 
 // `name` is "cpu", "cuda", "cuda:N", or "auto" (also NULL): the first GPU, or else the CPU.
+// "current" is for programs that use CUDA themselves: the GPU that this thread has chosen, as with
+// cudaSetDevice, and the CPU only if there is no driver.
 // Only needed to make buffers or streams before there is an engine; see tn_engine_device.
 TN_API tn_status tn_device_open(const char *name, tn_device **out_device);
 TN_API void tn_device_destroy(tn_device *device);
@@ -389,6 +391,10 @@ TN_API tn_status tn_context_wait(tn_context *context);
 // reports the first step that overflows, drifts or writes outside. Such a step is not a failure of
 // the call, but the outputs then mean nothing. Slow. JSON, as from tn_engine_describe.
 TN_API tn_status tn_context_check(tn_context *context, tn_buffer **out_json);
+
+// Runs, and then runs again one step at a time, and reports how long each took. Refuses an engine
+// with several stages. JSON, as from tn_engine_describe.
+TN_API tn_status tn_context_profile(tn_context *context, tn_buffer **out_json);
 
 // The buffer that the latest run writes this output to. If Tenon allocated it, later runs leave
 // it alone for as long as the caller keeps it.

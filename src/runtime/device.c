@@ -12,9 +12,11 @@ static tn_device *open_gpus;
 
 bool tn_device_name_is_auto(const char *name) { return !name || strcmp(name, "auto") == 0; }
 
+static bool is_current(const char *name) { return name && strcmp(name, "current") == 0; }
+
 static tn_status parse_name(const char *name, int *out_ordinal) {
-  *out_ordinal = 0;
-  if (tn_device_name_is_auto(name) || strcmp(name, "cuda") == 0) return NULL;
+  *out_ordinal = is_current(name) ? tn_cuda_current_ordinal() : 0;
+  if (tn_device_name_is_auto(name) || is_current(name) || strcmp(name, "cuda") == 0) return NULL;
   *out_ordinal = -1;
   if (strcmp(name, "cpu") == 0) return NULL;
   size_t digits = strncmp(name, "cuda:", 5) == 0 ? strspn(name + 5, "0123456789") : 0;
@@ -69,7 +71,9 @@ tn_status tn_device_acquire(const char *name, int threads, tn_device **out_devic
                     TN_MAX_THREADS);
   if (ordinal < 0) return create(ordinal, threads, out_device);
   tn_status status = acquire_gpu(ordinal, out_device);
-  if (!status || !tn_device_name_is_auto(name)) return status;
+  // With a driver, the caller's pointers may be a GPU's, which the CPU must not touch.
+  bool may_use_cpu = tn_device_name_is_auto(name) || (is_current(name) && !tn_cuda_has_driver());
+  if (!status || !may_use_cpu) return status;
   // A machine without a GPU is nothing to explain at every run; a GPU that fails is.
   if (!tn_cuda_has_driver())
     tn_log(TN_LOG_INFO, "using the CPU, as there is no NVIDIA driver");

@@ -4,6 +4,7 @@
 
 #include "../plugins/samples.h"
 #include "ledger.h"
+#include "runtime/context.h"
 
 enum { MOST_PORTS = 64 };
 
@@ -60,6 +61,11 @@ static tn_status export(scene *s) { return tn_engine_export_to_memory(s->engine,
 static tn_status describe(scene *s) { return tn_engine_describe(s->engine, &s->made); }
 static tn_status make_context(scene *s) { return tn_context_create(s->engine, &s->context); }
 static tn_status run(scene *s) { return tn_context_run(s->context); }
+
+// An engine with several stages has no profile, and is only run.
+static tn_status profile(scene *s) {
+  return s->context->machine ? run(s) : tn_context_profile(s->context, &s->made);
+}
 
 static tn_status tell_shape(scene *s) {
   tn_shape shape;
@@ -185,6 +191,7 @@ static const step steps[] = {
     {"context", need_engine, make_context, expect_to_run},
     {"shape", need_bindings, tell_shape, expect_to_run},
     {"run", need_bindings, run, expect_outputs},
+    {"profile", expect_to_run, profile, expect_outputs},
     {"enqueue", need_bindings, enqueue, expect_outputs},
     {"fill", need_nothing, time_a_fill, expect_filled},
 };
