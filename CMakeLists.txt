@@ -88,7 +88,7 @@ target_link_options(tenon PRIVATE LINKER:--no-undefined LINKER:--as-needed)
 
 # ---- Its clients ----
 
-file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
+file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(tenon_cli ${cli_sources})
 set_target_properties(tenon_cli PROPERTIES OUTPUT_NAME tenon)
 target_link_libraries(tenon_cli PRIVATE tenon m)

@@ -18,9 +18,14 @@ static _Noreturn void refuse_value(const option *o, const char *value, const cha
   fail(EXIT_USAGE, "%s takes %s, not '%s'", o->flag, wanted, value);
 }
 
-static void add_word(word_list *list, const char *word) {
+void add_word(word_list *list, const char *word) {
   list->items = grow((void *)list->items, ++list->count, sizeof *list->items);
   list->items[list->count - 1] = word;
+}
+
+void add_named_shape(shape_list *list, tn_named_shape named) {
+  list->items = grow(list->items, ++list->count, sizeof *list->items);
+  list->items[list->count - 1] = named;
 }
 
 static int whole_number(const option *o, const char *value) {
@@ -31,22 +36,28 @@ static int whole_number(const option *o, const char *value) {
   return (int)number;
 }
 
+bool parse_sizes(const char *text, tn_shape *out_shape) {
+  out_shape->rank = 0;
+  for (bool more = *text; more; text += more) {
+    char *end;
+    errno = 0;
+    if (!isdigit((unsigned char)*text) || out_shape->rank == TN_MAX_RANK) return false;
+    out_shape->dims[out_shape->rank++] = strtoll(text, &end, 10);
+    text = end;
+    more = *text;
+    if (errno || (more && !strchr("xX,", *text))) return false;
+  }
+  return true;
+}
+
 // A name may hold '=', but a shape cannot.
 static void add_shape(shape_list *list, const option *o, char *value) {
-  char *equals = strrchr(value, '='), *at = equals ? equals + 1 : value;
+  char *equals = strrchr(value, '=');
   tn_named_shape named = {.name = equals ? value : NULL};
-  for (bool more = *at; more; at += more) {
-    errno = 0;
-    if (!isdigit((unsigned char)*at) || named.shape.rank == TN_MAX_RANK)
-      refuse_value(o, value, "sizes such as NAME=8x3x224x224");
-    named.shape.dims[named.shape.rank++] = strtoll(at, &at, 10);
-    more = *at;
-    if (errno || (more && !strchr("xX,", *at)))
-      refuse_value(o, value, "sizes such as NAME=8x3x224x224");
-  }
+  if (!parse_sizes(equals ? equals + 1 : value, &named.shape))
+    refuse_value(o, value, "sizes such as NAME=8x3x224x224");
   if (equals) *equals = '\0';
-  list->items = grow(list->items, ++list->count, sizeof *list->items);
-  list->items[list->count - 1] = named;
+  add_named_shape(list, named);
 }
 
 static void set_workspace(arguments *args, const option *o, char *value) {

@@ -1,17 +1,5 @@
 // Times runs by the host's clock, with the inputs and outputs already on the device.
-#include <time.h>
-
 #include "inputs.h"
-
-static double now(void) {
-  struct timespec t;
-  clock_gettime(CLOCK_MONOTONIC, &t);
-  return (double)t.tv_sec + 1e-9 * (double)t.tv_nsec;
-}
-
-static int by_value(const void *a, const void *b) {
-  return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
 
 // In milliseconds.
 typedef struct {
@@ -33,7 +21,7 @@ static timing measure(tn_context *context, int runs) {
     check(tn_context_run(context));
     times[i] = 1e3 * (now() - start);
   }
-  qsort(times, (size_t)runs, sizeof *times, by_value);
+  sort_reals(times, (size_t)runs);
   timing t = {runs, times[0], times[runs / 2], times[(size_t)runs * 9 / 10],
               times[(size_t)runs * 99 / 100]};
   free(times);
@@ -50,7 +38,7 @@ static void print_timing(const json *description, const tn_shape *shapes, timing
   JSON_EACH(input, json_get(description, "inputs")) {
     const char *name = json_get(input, "name")->text;
     if (as_json)
-      json_print_string(name);
+      json_print_string(stdout, name);
     else
       print_text(stdout, name, 0);
     printf("%s %s%s", as_json ? ":" : "", shape_text(shapes++).text, input->next ? ", " : "");

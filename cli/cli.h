@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "tenon/tenon.h"
+#include "tenon/plugin.h"
 
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define PRINTF(at) __attribute__((format(printf, at, (at) + 1)))
@@ -46,6 +46,9 @@ void *grow(void *items, size_t count, size_t size);
 void *allocate(size_t count, size_t size);
 
 void console_start(tn_severity level);
+// Gives messages to `print` in place of standard error, until it is NULL again. An error is the
+// last.
+void console_redirect(void (*print)(tn_severity severity, const char *message));
 // Draws a bar on a terminal.
 bool console_progress(void *user, const char *phase, size_t done, size_t total);
 // Prints a model's or a user's text with its control characters made visible, padded to `width`.
@@ -79,6 +82,10 @@ enum {
   FOR_EXPORT = 256
 };
 
+void add_word(word_list *list, const char *word);
+void add_named_shape(shape_list *list, tn_named_shape named);
+// Of "8x3x224x224". False if the text is not of that form.
+bool parse_sizes(const char *text, tn_shape *out_shape);
 // `words` follow the command's name. Prints the help and exits if they ask for it.
 void parse_arguments(const command *c, char **words, arguments *args);
 void clear_arguments(arguments *args);
@@ -86,11 +93,24 @@ void clear_arguments(arguments *args);
 // ---- open.c ----
 
 bool is_engine_file(const char *path);
+// Fails if the two paths are one file.
+void refuse_to_overwrite(const char *target, const char *source);
 // Fails if `target` is the model, the engine or the weights that the command reads.
 void protect_sources(const arguments *args, const char *target);
+// Loads those of `args`, until unload_plugins.
+tn_plugin **load_plugins(const arguments *args);
+void unload_plugins(const arguments *args, tn_plugin **plugins);
+// With the lists of `args`.
+const tn_build_options *build_options(arguments *args);
 tn_engine *build_engine(arguments *args);
 // Loads an engine, or builds one from a model.
 tn_engine *open_engine(arguments *args);
+
+// ---- times.c ----
+
+// In seconds, by a clock that never goes back.
+double now(void);
+void sort_reals(double *values, size_t count);
 
 // ---- The commands, a file each ----
 
@@ -101,3 +121,5 @@ void command_bench(arguments *args);
 void command_check(arguments *args);
 void command_export(arguments *args);
 void command_doctor(arguments *args);
+// It has flags of its own, so it takes the words that follow its name.
+void command_trtexec(char **words);

@@ -4,6 +4,7 @@
 #include "cli.h"
 
 static bool draws_bar, is_bar_showing;
+static void (*redirected)(tn_severity severity, const char *message);
 
 static void erase_bar(void) {
   if (is_bar_showing) fputs("\r\033[K", stderr);
@@ -22,9 +23,20 @@ void print_text(FILE *to, const char *text, int width) {
   if (width > 0) fprintf(to, "%*s", width, "");
 }
 
-static void print_message(const char *kind, const char *message) {
+void console_redirect(void (*print)(tn_severity severity, const char *message)) {
+  redirected = print;
+}
+
+static void print_message(tn_severity severity, const char *message) {
   erase_bar();
-  fprintf(stderr, "tenon: %s", kind);
+  if (redirected) {
+    redirected(severity, message);
+    return;
+  }
+  fprintf(stderr, "tenon: %s",
+          severity == TN_LOG_ERROR     ? "error: "
+          : severity == TN_LOG_WARNING ? "warning: "
+                                       : "");
   print_text(stderr, message, 0);
   fputc('\n', stderr);
 }
@@ -35,7 +47,7 @@ void fail(int exit_status, const char *format, ...) {
   va_start(values, format);
   int length = vasprintf(&message, format, values);
   va_end(values);
-  print_message("error: ", length < 0 ? "out of memory" : message);
+  print_message(TN_LOG_ERROR, length < 0 ? "out of memory" : message);
   fflush(NULL);
   // Not exit: what the command still holds is not a leak, and needs no teardown.
   _Exit(exit_status);
@@ -61,8 +73,7 @@ void *grow(void *items, size_t count, size_t size) {
 // Errors are left out: each also comes back as a status.
 static void log_message(void *user, tn_severity severity, const char *message) {
   (void)user;
-  if (severity != TN_LOG_ERROR)
-    print_message(severity == TN_LOG_WARNING ? "warning: " : "", message);
+  if (severity != TN_LOG_ERROR) print_message(severity, message);
 }
 
 void console_start(tn_severity level) {

@@ -82,7 +82,7 @@ static void require_sizes(const tn_tensor_info *info, const tn_shape *shape) {
 
 // Reals from 1/16 to 1 with either sign, since zeros run faster than real data. Integers are 1,
 // which suits indices, masks and divisors.
-static void fill(char *data, size_t bytes, tn_type type) {
+void fill_randomly(char *data, size_t bytes, tn_type type) {
   size_t size = tn_type_size(type);
   int mantissa = type == TN_FLOAT64    ? 52
                  : type == TN_FLOAT32  ? 23
@@ -109,7 +109,7 @@ void bind_random(tn_engine *engine, tn_context *context, const tn_tensor_info *i
   check(tn_shape_bytes(shape, info->type, &bytes));
   check(tn_buffer_create(tn_engine_device(engine), TN_PLACE_DEVICE, bytes, &buffer));
   char *data = allocate(bytes, 1);
-  fill(data, bytes, info->type);
+  fill_randomly(data, bytes, info->type);
   check(tn_buffer_write(buffer, 0, data, bytes));
   free(data);
   check(tn_context_bind_input(context, info->name, TN_WITH(tn_binding, .buffer = buffer)));

@@ -75,11 +75,11 @@ tn_shape json_shape(const json *array) {
   return shape;
 }
 
-void json_print_string(const char *text) {
-  putchar('"');
+void json_print_string(FILE *to, const char *text) {
+  fputc('"', to);
   for (const unsigned char *at = (const unsigned char *)text; *at; at++)
-    printf(*at < 0x20 || *at == '"' || *at == '\\' ? "\\u%04x" : "%c", *at);
-  putchar('"');
+    fprintf(to, *at < 0x20 || *at == '"' || *at == '\\' ? "\\u%04x" : "%c", *at);
+  fputc('"', to);
 }
 
 short_text operators_text(const json *step) {

@@ -27,4 +27,4 @@ short_text operators_text(const json *step);
   for (const json *item = (container)->first; item; item = item->next)
 
 // Writes a string, with its quotes. Bytes from 0x80 up must already be UTF-8.
-void json_print_string(const char *text);
+void json_print_string(FILE *to, const char *text);

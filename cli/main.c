@@ -1,7 +1,6 @@
 #include <errno.h>
 
 #include "cli.h"
-#include "tenon/plugin.h"
 
 static const command commands[] = {
     {"build", "MODEL -o ENGINE",
@@ -28,18 +27,11 @@ static void print_help(FILE *to) {
           "[OPTIONS]\n\n");
   for (size_t i = 0; i < COUNT(commands); i++)
     fprintf(to, "  %-9s%s\n", commands[i].name, commands[i].summary);
+  fprintf(to, "  %-9s%s\n", "trtexec",
+          "Build and time an engine, with the flags of TensorRT's trtexec");
   fprintf(to,
           "\n'tenon COMMAND --help' lists a command's options, and 'tenon --version' gives the "
           "release.\n");
-}
-
-static void run_with_plugins(const command *c, arguments *args) {
-  size_t count = args->plugins.count;
-  tn_plugin **plugins = allocate(count, sizeof(tn_plugin *));
-  for (size_t i = 0; i < count; i++) check(tn_plugin_load(args->plugins.items[i], &plugins[i]));
-  c->run(args);
-  for (size_t i = 0; i < count; i++) tn_plugin_destroy(plugins[i]);
-  free((void *)plugins);
 }
 
 static int dispatch(char **words) {
@@ -48,7 +40,9 @@ static int dispatch(char **words) {
     arguments args;
     parse_arguments(&commands[i], words + 1, &args);
     console_start(args.level);
-    run_with_plugins(&commands[i], &args);
+    tn_plugin **plugins = load_plugins(&args);
+    commands[i].run(&args);
+    unload_plugins(&args, plugins);
     clear_arguments(&args);
     return args.exit_status;
   }
@@ -56,12 +50,16 @@ static int dispatch(char **words) {
 }
 
 int main(int argc, char **argv) {
-  if (argc < 2) {
+  // Through a link of that name, it serves the scripts that call trtexec.
+  bool is_trtexec = argc && strcmp(basename(argv[0]), "trtexec") == 0;
+  if (argc < 2 && !is_trtexec) {
     print_help(stderr);
     return EXIT_USAGE;
   }
   int exit_status = EXIT_SUCCESS;
-  if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0)
+  if (is_trtexec || strcmp(argv[1], "trtexec") == 0)
+    command_trtexec(argv + (is_trtexec ? 1 : 2));
+  else if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0)
     print_help(stdout);
   else if (strcmp(argv[1], "--version") == 0)
     printf("tenon %s\n", tn_version());

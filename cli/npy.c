@@ -197,3 +197,14 @@ double array_element(const array *a, size_t index) {
     default: return ((const uint8_t *)data)[index];
   }
 }
+
+array fetch_output(tn_context *context, const tn_tensor_info *info) {
+  array a = {.type = info->type};
+  tn_buffer *result;
+  check(tn_context_get_output_shape(context, info->name, &a.shape));
+  check(tn_context_get_output(context, info->name, &result));
+  check(tn_buffer_create(NULL, TN_PLACE_HOST, tn_buffer_size(result), &a.buffer));
+  check(tn_buffer_copy(a.buffer, 0, result, 0, tn_buffer_size(result), NULL));
+  tn_buffer_destroy(result);
+  return a;
+}

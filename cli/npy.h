@@ -21,5 +21,8 @@ array npy_read(const char *path);
 // For a dense, row-major array. A file that was there is replaced only by a whole one.
 void npy_write(const char *path, const array *a);
 
+// A copy of what the latest run wrote.
+array fetch_output(tn_context *context, const tn_tensor_info *info);
+
 // Element `index` of a dense array, as near as a double can hold it.
 double array_element(const array *a, size_t index);

@@ -13,7 +13,7 @@ bool is_engine_file(const char *path) {
   return tn_engine_recognize(start, size);
 }
 
-static void refuse_to_overwrite(const char *target, const char *source) {
+void refuse_to_overwrite(const char *target, const char *source) {
   struct stat a, b;
   if (stat(target, &a) == 0 && stat(source, &b) == 0 && a.st_dev == b.st_dev &&
       a.st_ino == b.st_ino)
@@ -26,7 +26,19 @@ void protect_sources(const arguments *args, const char *target) {
   if (args->build.weights_path) refuse_to_overwrite(target, args->build.weights_path);
 }
 
-tn_engine *build_engine(arguments *args) {
+tn_plugin **load_plugins(const arguments *args) {
+  tn_plugin **plugins = allocate(args->plugins.count, sizeof(tn_plugin *));
+  for (size_t i = 0; i < args->plugins.count; i++)
+    check(tn_plugin_load(args->plugins.items[i], &plugins[i]));
+  return plugins;
+}
+
+void unload_plugins(const arguments *args, tn_plugin **plugins) {
+  for (size_t i = 0; i < args->plugins.count; i++) tn_plugin_destroy(plugins[i]);
+  free((void *)plugins);
+}
+
+const tn_build_options *build_options(arguments *args) {
   tn_build_options *build = &args->build;
   build->shapes = args->shapes.items;
   build->shape_count = args->shapes.count;
@@ -40,8 +52,12 @@ tn_engine *build_engine(arguments *args) {
   build->keep_fp32_count = args->kept_nodes.count;
   build->metadata = args->metadata;
   build->progress = console_progress;
+  return build;
+}
+
+tn_engine *build_engine(arguments *args) {
   tn_engine *engine;
-  check(tn_engine_build(args->file, build, &engine));
+  check(tn_engine_build(args->file, build_options(args), &engine));
   return engine;
 }
 

@@ -12,17 +12,6 @@ static pairing split_output(const tn_engine *engine, const char *word) {
   return split_at(word, equals);
 }
 
-static array fetch_output(tn_context *context, const tn_tensor_info *info) {
-  array a = {.type = info->type};
-  tn_buffer *result;
-  check(tn_context_get_output_shape(context, info->name, &a.shape));
-  check(tn_context_get_output(context, info->name, &result));
-  check(tn_buffer_create(NULL, TN_PLACE_HOST, tn_buffer_size(result), &a.buffer));
-  check(tn_buffer_copy(a.buffer, 0, result, 0, tn_buffer_size(result), NULL));
-  tn_buffer_destroy(result);
-  return a;
-}
-
 static void print_element(const array *a, size_t index) {
   const void *data = tn_buffer_data(a->buffer);
   bool is_real = a->type == TN_FLOAT32 || a->type == TN_FLOAT16 || a->type == TN_BFLOAT16 ||
