@@ -75,6 +75,7 @@ lint: programs
 	@tools/setup.sh test
 	@$(VENV)/clang-format --dry-run --Werror $(C_FILES)
 	@printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -n 4 $(VENV)/clang-tidy -p build --quiet --extra-arg=-UNDEBUG
+	@$(VENV)/clang-tidy --quiet tests/cxx/programs.cc -- -std=c++11 -I$(CURDIR)/include/compat -Itests/cxx/cudart
 	$(VENV)/ruff format --check .
 	$(VENV)/ruff check .
 	$(VENV)/mypy python/tenon bench examples

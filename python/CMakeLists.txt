@@ -19,7 +19,7 @@ if(SKBUILD)
   set_target_properties(tenon PROPERTIES INSTALL_RPATH
                         "$ORIGIN/../nvidia/cu13/lib;$ORIGIN/../nvidia/cuda_nvrtc/lib")
   install(TARGETS tenon tenon_cli tenon_python DESTINATION tenon)
-  install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/tenon DESTINATION tenon/include)  # For plugins.
+  install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ DESTINATION tenon/include)  # For plugins and C++.
 else()
   # Links, so that an edit needs no build.
   file(MAKE_DIRECTORY ${package})

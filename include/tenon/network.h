@@ -5,7 +5,7 @@
 #ifndef TENON_NETWORK_H
 #define TENON_NETWORK_H
 
-#include "tenon/plugin.h"
+#include "plugin.h"
 
 #ifdef __cplusplus
 extern "C" {

@@ -10,7 +10,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "tenon/tenon.h"
+#include "tenon.h"
 
 #ifdef __cplusplus
 extern "C" {
