@@ -37,18 +37,15 @@ static bool read_shape(PyObject *item, void *out) {
          shape_from_python(dims, &named->shape);
 }
 
-static bool read_name(PyObject *item, void *out) {
-  return (*(const char **)out = PyBytes_AsString(item));
-}
+bool read_name(PyObject *item, void *out) { return (*(const char **)out = PyBytes_AsString(item)); }
 
 static bool read_metadata(PyObject *item, void *out) {
   tn_metadata *entry = out;
   return PyArg_ParseTuple(item, "yy", &entry->key, &entry->value);
 }
 
-// An array for PyMem_Free. Does nothing once an exception is set, so that calls can be chained.
-static void *read_list(PyObject *tuple, size_t item_size, bool (*read)(PyObject *, void *),
-                       size_t *out_count) {
+void *read_list(PyObject *tuple, size_t item_size, bool (*read)(PyObject *, void *),
+                size_t *out_count) {
   Py_ssize_t count = PyErr_Occurred() ? -1 : PyTuple_Size(tuple);
   if (count < 0) return NULL;
   char *items = PyMem_Malloc((size_t)count * item_size);
@@ -59,15 +56,24 @@ static void *read_list(PyObject *tuple, size_t item_size, bool (*read)(PyObject 
   return items;
 }
 
-static PyObject *build(const char *source, size_t size, bool is_path, tn_build_options options,
+// `model` is a network, or else bytes: a file's contents or its path.
+static PyObject *build(PyObject *model, bool is_path, tn_build_options options,
                        PyObject *callback) {
+  tn_network *network = NULL;
+  char *source = NULL;
+  Py_ssize_t size = 0;
+  if (PyBytes_Check(model) ? PyBytes_AsStringAndSize(model, &source, &size)
+                           : !network_convert(model, &network))
+    return NULL;
   progress state = {callback};
   options.progress = report_progress;
   options.progress_user = &state;
   tn_engine *engine;
   tn_status status;
-  WITHOUT_GIL(status = is_path ? tn_engine_build(source, &options, &engine)
-                               : tn_engine_build_from_memory(source, size, &options, &engine));
+  WITHOUT_GIL(status = network ? tn_engine_build_from_network(network, &options, &engine)
+                       : is_path
+                           ? tn_engine_build(source, &options, &engine)
+                           : tn_engine_build_from_memory(source, (size_t)size, &options, &engine));
   PyErr_Restore(state.type, state.value, state.traceback);
   return engine_to_python(status, engine);
 }
@@ -77,15 +83,15 @@ PyObject *engine_build(PyObject *Py_UNUSED(module), PyObject *args, PyObject *ke
                           "shapes",   "min_shapes", "max_shapes",      "outputs",   "workspace",
                           "target",   "metadata",   "free_batch",      "keep_fp32", "loop_limit",
                           "progress", "weights",    "weights_is_path", NULL};
-  const char *source, *weights;
-  Py_ssize_t size, weights_size, workspace, loop_limit;
+  const char *weights;
+  Py_ssize_t weights_size, workspace, loop_limit;
   int is_path, weights_is_path, precision, free_batch;
-  PyObject *shapes, *least, *most, *outputs, *target, *metadata, *kept, *callback;
+  PyObject *source, *shapes, *least, *most, *outputs, *target, *metadata, *kept, *callback;
   tn_build_options o = {.struct_size = sizeof o};
   if (!PyArg_ParseTupleAndKeywords(
-          args, keywords, "y#pyiiOOOOnOOpOnOz#p", names, &source, &size, &is_path, &o.device,
-          &o.threads, &precision, &shapes, &least, &most, &outputs, &workspace, &target, &metadata,
-          &free_batch, &kept, &loop_limit, &callback, &weights, &weights_size, &weights_is_path) ||
+          args, keywords, "OpyiiOOOOnOOpOnOz#p", names, &source, &is_path, &o.device, &o.threads,
+          &precision, &shapes, &least, &most, &outputs, &workspace, &target, &metadata, &free_batch,
+          &kept, &loop_limit, &callback, &weights, &weights_size, &weights_is_path) ||
       !follow_log_level())
     return NULL;
   o.precision = (tn_precision)precision;
@@ -102,7 +108,7 @@ PyObject *engine_build(PyObject *Py_UNUSED(module), PyObject *args, PyObject *ke
   o.outputs = read_list(outputs, sizeof *o.outputs, read_name, &o.output_count);
   o.metadata = read_list(metadata, sizeof *o.metadata, read_metadata, &o.metadata_count);
   o.keep_fp32 = read_list(kept, sizeof *o.keep_fp32, read_name, &o.keep_fp32_count);
-  PyObject *engine = PyErr_Occurred() ? NULL : build(source, (size_t)size, is_path, o, callback);
+  PyObject *engine = PyErr_Occurred() ? NULL : build(source, is_path, o, callback);
   const void *lists[] = {o.shapes, o.min_shapes, o.max_shapes, o.outputs, o.metadata, o.keep_fp32};
   for (size_t i = 0; i < sizeof lists / sizeof *lists; i++) PyMem_Free((void *)lists[i]);
   return engine;

@@ -120,3 +120,27 @@ PyObject *context_wait(PyObject *Py_UNUSED(module), PyObject *capsule) {
   WITHOUT_GIL(status = tn_context_wait(self->handle));
   return context_leave(self, succeeded(status) ? Py_BuildValue("") : NULL);
 }
+
+PyObject *context_set_input_shape(PyObject *Py_UNUSED(module), PyObject *args) {
+  PyObject *capsule, *dims;
+  const char *name;
+  tn_shape shape;
+  if (!PyArg_ParseTuple(args, "OyO", &capsule, &name, &dims) || !shape_from_python(dims, &shape))
+    return NULL;
+  context *self = context_enter(capsule);
+  if (!self) return NULL;
+  bool is_set = succeeded(tn_context_set_input_shape(self->handle, name, &shape));
+  return context_leave(self, is_set ? Py_BuildValue("") : NULL);
+}
+
+PyObject *context_output_shape(PyObject *Py_UNUSED(module), PyObject *args) {
+  PyObject *capsule;
+  const char *name;
+  if (!PyArg_ParseTuple(args, "Oy", &capsule, &name)) return NULL;
+  context *self = context_enter(capsule);
+  if (!self) return NULL;
+  tn_shape shape;
+  tn_status status;
+  WITHOUT_GIL(status = tn_context_get_output_shape(self->handle, name, &shape));
+  return context_leave(self, succeeded(status) ? integers_to_python(shape.dims, shape.rank) : NULL);
+}

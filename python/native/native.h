@@ -7,7 +7,7 @@
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
 
-#include "tenon/tenon.h"
+#include "tenon/network.h"
 
 // For every call that may take long or wait.
 #define WITHOUT_GIL(statement)                         \
@@ -62,6 +62,12 @@ tn_engine *engine_from_python(PyObject *capsule);
 // Ends a call that makes an engine. Takes over both arguments.
 PyObject *engine_to_python(tn_status status, tn_engine *engine);
 
+// Reads a tuple into an array for PyMem_Free. Does nothing once an exception is set, so that calls
+// can be chained.
+void *read_list(PyObject *tuple, size_t item_size, bool (*read)(PyObject *, void *),
+                size_t *out_count);
+bool read_name(PyObject *item, void *out);
+
 PyObject *engine_build(PyObject *module, PyObject *args, PyObject *keywords);
 PyObject *engine_load(PyObject *module, PyObject *args);
 PyObject *engine_save(PyObject *module, PyObject *args);
@@ -70,6 +76,19 @@ PyObject *engine_serialize(PyObject *module, PyObject *capsule);
 PyObject *engine_describe(PyObject *module, PyObject *capsule);
 PyObject *engine_device(PyObject *module, PyObject *capsule);
 PyObject *engine_tensors(PyObject *module, PyObject *capsule);
+
+// ---- network.c ----
+
+int network_convert(PyObject *capsule, tn_network **out_network);
+
+PyObject *network_create(PyObject *module, PyObject *args);
+PyObject *network_load(PyObject *module, PyObject *args);
+PyObject *network_ports(PyObject *module, PyObject *capsule);
+PyObject *network_describe(PyObject *module, PyObject *capsule);
+PyObject *network_find(PyObject *module, PyObject *args);
+PyObject *network_define(PyObject *module, PyObject *args);
+PyObject *network_add_node(PyObject *module, PyObject *args);
+PyObject *network_rename(PyObject *module, PyObject *args);
 
 // ---- device.c ----
 
@@ -190,4 +209,6 @@ tn_stream *context_stream(context *self, PyObject *handle);
 
 PyObject *context_create(PyObject *module, PyObject *args);
 PyObject *context_wait(PyObject *module, PyObject *capsule);
+PyObject *context_set_input_shape(PyObject *module, PyObject *args);
+PyObject *context_output_shape(PyObject *module, PyObject *args);
 PyObject *context_submit(PyObject *module, PyObject *args);

@@ -9,6 +9,7 @@ from typing import Any, Literal, Protocol
 from . import _arguments, _native
 from ._engine import Engine
 from ._errors import ArgumentError, UnsupportedError, wrong_type
+from ._network import Network
 
 # In the order of tn_precision.
 _PRECISIONS = ("tf32", "fp32", "fp16")
@@ -21,7 +22,7 @@ class _Message(Protocol):
 
 
 def build(
-    model: str | os.PathLike[str] | bytes | _Message,
+    model: str | os.PathLike[str] | bytes | _Message | Network,
     *,
     weights: str | os.PathLike[str] | bytes | None = None,
     precision: Literal["tf32", "fp32", "fp16"] = "tf32",
@@ -67,7 +68,7 @@ def build(
         (None, False) if weights is None else _arguments.source("weights", weights)
     )
     handle = _native.build(
-        *_arguments.source("the model", _serialized(model)),
+        *_source(model),
         device=_arguments.text("device", device),
         threads=_arguments.threads(threads),
         precision=_PRECISIONS.index(precision),
@@ -89,6 +90,12 @@ def build(
         weights_is_path=is_path,
     )
     return Engine(handle, device, threads)
+
+
+def _source(model: object) -> tuple[bytes | _native.NetworkHandle, bool]:
+    if isinstance(model, Network):
+        return model.handle, False
+    return _arguments.source("the model", _serialized(model))
 
 
 def _serialized(model: object) -> object:

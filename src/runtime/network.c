@@ -4,28 +4,53 @@
 #include "ops/flow/region.h"
 #include "runtime/describe.h"
 
-const tn_node *tn_network_closer(const tn_node *node) {
+// The node that has the outputs of `node`: itself, or the marker that closes its subgraphs.
+static const tn_node *closer_of(const tn_node *node) {
   while (tn_region_after(node->op)) node = tn_marker_next(node);
   return node;
 }
 
+#define EACH_OUTER_NODE(node, first) \
+  for (const tn_node *node = (first); node; node = closer_of(node)->next)
+
+tn_status tn_network_list_results(const tn_node *first, tn_value_list *results) {
+  EACH_OUTER_NODE(node, first) {
+    const tn_node *closer = closer_of(node);
+    for (int i = 0; i < closer->output_count; i++) TN_TRY(TN_PUSH(*results, closer->outputs[i]));
+  }
+  return NULL;
+}
+
+// Gives a value whose name is empty or taken one with a number.
 static tn_status index_value(tn_network *network, tn_value *value) {
-  if (!value || !*value->name) return NULL;
+  if (!value) return NULL;
+  const char *wanted = *value->name || !value->producer ? value->name : value->producer->name;
+  for (size_t serial = value->id;; serial++) {
+    const tn_value *holder = tn_map_get(&network->values, value->name, strlen(value->name));
+    if (*value->name && (!holder || holder == value)) break;
+    tn_phrase name = {""};
+    tn_phrase_add(&name, "%.300s#%zu", wanted, serial);
+    TN_TRY(
+        tn_region_copy_text(&network->graph->region, name.text, strlen(name.text), &value->name));
+  }
   return tn_map_set(&network->values, value->name, strlen(value->name), value);
 }
 
-// The nodes of a model's functions may repeat a name, so inputs and outputs have the last word.
+// Functions and Caffe's in-place layers repeat names. A port keeps its own, or else the last does.
 static tn_status index_values(tn_network *network) {
   const tn_graph *graph = network->graph;
-  TN_EACH_OUTER_NODE(node, graph->first) {
-    const tn_node *closer = tn_network_closer(node);
-    for (int i = 0; i < node->input_count; i++) TN_TRY(index_value(network, node->inputs[i].value));
-    for (int i = 0; i < closer->output_count; i++) TN_TRY(index_value(network, closer->outputs[i]));
-  }
   for (size_t i = 0; i < graph->inputs.count; i++)
     TN_TRY(index_value(network, graph->inputs.items[i]));
   for (size_t i = 0; i < graph->outputs.count; i++)
     TN_TRY(index_value(network, graph->outputs.items[i]));
+  tn_value_list results = {0};
+  tn_status status = tn_network_list_results(graph->first, &results);
+  for (size_t i = results.count; i-- && !status;) status = index_value(network, results.items[i]);
+  tn_free(results.items);
+  TN_TRY(status);
+  EACH_OUTER_NODE(node, graph->first) {
+    for (int i = 0; i < node->input_count; i++) TN_TRY(index_value(network, node->inputs[i].value));
+  }
   return NULL;
 }
 
@@ -129,7 +154,7 @@ tn_status tn_network_find(tn_network *network, const char *name, tn_type *out_ty
 }
 
 static void describe_node(tn_text *json, const tn_node *node) {
-  const tn_node *closer = tn_network_closer(node);
+  const tn_node *closer = closer_of(node);
   tn_json_open(json, NULL, '{');
   tn_json_string(json, "name", tn_node_label(node));
   tn_json_string(json, "domain", node->domain);
@@ -152,7 +177,7 @@ tn_status tn_network_describe(const tn_network *network, tn_buffer **out_json) {
   tn_json_open(&json, NULL, '{');
   tn_json_int(&json, "opset", network->graph->opset);
   tn_json_open(&json, "nodes", '[');
-  TN_EACH_OUTER_NODE(node, network->graph->first) describe_node(&json, node);
+  EACH_OUTER_NODE(node, network->graph->first) describe_node(&json, node);
   tn_json_close(&json, ']');
   return tn_api_result(tn_describe_finish(&json, NULL, out_json));
 }

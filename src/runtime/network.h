@@ -30,7 +30,7 @@ tn_status tn_network_infer(tn_network *network);
 // Checks the last node, and infers the shapes of its outputs.
 tn_status tn_network_infer_last(tn_network *network);
 
-// The node that has the outputs of `node`: itself, or the marker that closes its subgraphs.
-const tn_node *tn_network_closer(const tn_node *node);
-#define TN_EACH_OUTER_NODE(node, first) \
-  for (const tn_node *node = (first); node; node = tn_network_closer(node)->next)
+typedef TN_LIST(tn_value *) tn_value_list;
+
+// The outputs of the nodes from `first` on, apart from those inside subgraphs.
+tn_status tn_network_list_results(const tn_node *first, tn_value_list *results);

@@ -3,8 +3,6 @@
 #include "passes/passes.h"
 #include "runtime/network.h"
 
-typedef TN_LIST(tn_value *) value_list;
-
 static tn_status copy_and_bind(const tn_network *network, const tn_excerpt *part,
                                tn_graph **out_copy) {
   TN_TRY(tn_graph_copy(network->graph, part, out_copy));
@@ -14,7 +12,7 @@ static tn_status copy_and_bind(const tn_network *network, const tn_excerpt *part
 
 // ---- Shapes ----
 
-static tn_status take_shapes(tn_graph *graph, const tn_graph *copy, const value_list *outputs) {
+static tn_status take_shapes(tn_graph *graph, const tn_graph *copy, const tn_value_list *outputs) {
   graph->algebra.terms = copy->algebra.terms;
   for (size_t i = 0; i < outputs->count; i++) {
     const tn_info *found = &copy->outputs.items[i]->info;
@@ -28,19 +26,11 @@ static tn_status take_shapes(tn_graph *graph, const tn_graph *copy, const value_
   return NULL;
 }
 
-static tn_status list_results(const tn_node *first, value_list *results) {
-  TN_EACH_OUTER_NODE(node, first) {
-    const tn_node *closer = tn_network_closer(node);
-    for (int i = 0; i < closer->output_count; i++) TN_TRY(TN_PUSH(*results, closer->outputs[i]));
-  }
-  return NULL;
-}
-
 // Simplifying proves more than inference alone, and keeps every tensor that is an output.
 static tn_status infer(tn_network *network, tn_excerpt part) {
-  value_list results = {0};
+  tn_value_list results = {0};
   tn_graph *copy = NULL;
-  tn_status status = list_results(part.first, &results);
+  tn_status status = tn_network_list_results(part.first, &results);
   part.outputs = results.items;
   part.output_count = results.count;
   if (!status) status = copy_and_bind(network, &part, &copy);
@@ -59,7 +49,7 @@ tn_status tn_network_infer(tn_network *network) {
 
 tn_status tn_network_infer_last(tn_network *network) {
   const tn_node *node = network->graph->last;
-  value_list inputs = {0};
+  tn_value_list inputs = {0};
   tn_status status = NULL;
   for (int i = 0; i < node->input_count && !status; i++) {
     tn_value *input = node->inputs[i].value;
@@ -104,7 +94,7 @@ static tn_status renumber_axes(const tn_graph *source, tn_graph *graph) {
 }
 
 static tn_status choose_outputs(const tn_network *network, const tn_build_options *options,
-                                value_list *outputs) {
+                                tn_value_list *outputs) {
   bool *is_chosen;
   tn_status status = TN_ALLOC(is_chosen, network->graph->values.count);
   for (size_t i = 0; i < options->output_count && !status; i++) {
@@ -121,7 +111,7 @@ static tn_status choose_outputs(const tn_network *network, const tn_build_option
 static tn_status copy_for_outputs(const tn_network *network, const tn_build_options *options,
                                   tn_graph **out_copy) {
   tn_excerpt part = tn_graph_whole(network->graph);
-  value_list chosen = {0};
+  tn_value_list chosen = {0};
   tn_status status = choose_outputs(network, options, &chosen);
   if (chosen.count) part.outputs = chosen.items;
   if (chosen.count) part.output_count = chosen.count;
