@@ -9,25 +9,108 @@ import sys as _sys
 
 from ... import _native
 from . import legacy
-from .legacy import infer, lite, parsers, utils
 from ._allocator import IOutputAllocator
 from ._builder import Builder
-from ._config import IOptimizationProfile, ITimingCache, IInt8Calibrator, IInt8EntropyCalibrator2, IInt8EntropyCalibrator, IInt8MinMaxCalibrator, IInt8LegacyCalibrator, IBuilderConfig
+from ._config import (
+    IBuilderConfig,
+    IInt8Calibrator,
+    IInt8EntropyCalibrator,
+    IInt8EntropyCalibrator2,
+    IInt8LegacyCalibrator,
+    IInt8MinMaxCalibrator,
+    IOptimizationProfile,
+    ITimingCache,
+)
 from ._context import IExecutionContext
 from ._engine import ICudaEngine, IStreamReader, Runtime
-from ._enums import DataType, TensorIOMode, TensorLocation, TensorFormat, ExecutionContextAllocationStrategy, NetworkDefinitionCreationFlag, BuilderFlag, MemoryPoolType, DeviceType, ProfilingVerbosity, TacticSource, PreviewFeature, HardwareCompatibilityLevel, CalibrationAlgoType, OnnxParserFlag, ErrorCode, LayerType, ActivationType, ElementWiseOperation, UnaryOperation, ReduceOperation, TopKOperation, MatrixOperation, ScaleMode, PoolingType, PaddingMode, InterpolationMode, ResizeCoordinateTransformation, ResizeRoundMode, PluginFieldType
+from ._enums import (
+    ActivationType,
+    BuilderFlag,
+    CalibrationAlgoType,
+    DataType,
+    DeviceType,
+    ElementWiseOperation,
+    ErrorCode,
+    ExecutionContextAllocationStrategy,
+    HardwareCompatibilityLevel,
+    InterpolationMode,
+    LayerType,
+    MatrixOperation,
+    MemoryPoolType,
+    NetworkDefinitionCreationFlag,
+    OnnxParserFlag,
+    PaddingMode,
+    PluginFieldType,
+    PoolingType,
+    PreviewFeature,
+    ProfilingVerbosity,
+    ReduceOperation,
+    ResizeCoordinateTransformation,
+    ResizeRoundMode,
+    ScaleMode,
+    TacticSource,
+    TensorFormat,
+    TensorIOMode,
+    TensorLocation,
+    TopKOperation,
+    UnaryOperation,
+)
 from ._layer import ILayer
+from ._layers.math import (
+    IActivationLayer,
+    IElementWiseLayer,
+    IFullyConnectedLayer,
+    IMatrixMultiplyLayer,
+    IParametricReLULayer,
+    IReduceLayer,
+    IScaleLayer,
+    ISelectLayer,
+    ISoftMaxLayer,
+    ITopKLayer,
+    IUnaryLayer,
+)
+from ._layers.movement import (
+    ICastLayer,
+    IConcatenationLayer,
+    IConstantLayer,
+    IGatherLayer,
+    IIdentityLayer,
+    IPaddingLayer,
+    IResizeLayer,
+    IShapeLayer,
+    IShuffleLayer,
+    ISliceLayer,
+)
+from ._layers.plugin import (
+    IPluginCreator,
+    IPluginRegistry,
+    IPluginV2,
+    IPluginV2Layer,
+    PluginField,
+    PluginFieldCollection,
+    get_plugin_registry,
+    init_libnvinfer_plugins,
+)
+from ._layers.window import IConvolutionLayer, IDeconvolutionLayer, ILRNLayer, IPoolingLayer
 from ._logger import ILogger, Logger
 from ._network import INetworkDefinition
-from ._parsers import ParserError, OnnxParser, IBlobNameToTensor, CaffeParser
+from ._parsers import CaffeParser, IBlobNameToTensor, OnnxParser, ParserError
 from ._tensor import ITensor
-from ._types import Dims, Dims2, Dims3, Dims4, DimsHW, Permutation, Weights, IHostMemory, nptype, volume
-from ._layers.math import IActivationLayer, IParametricReLULayer, IUnaryLayer, IElementWiseLayer, ISelectLayer, IScaleLayer, ISoftMaxLayer, IReduceLayer, ITopKLayer, IFullyConnectedLayer, IMatrixMultiplyLayer
-from ._layers.movement import IConstantLayer, ICastLayer, IIdentityLayer, IShapeLayer, IConcatenationLayer, IShuffleLayer, ISliceLayer, IPaddingLayer, IGatherLayer, IResizeLayer
-from ._layers.plugin import PluginField, PluginFieldCollection, IPluginV2, IPluginCreator, IPluginRegistry, IPluginV2Layer, get_plugin_registry, init_libnvinfer_plugins
-from ._layers.window import IConvolutionLayer, IDeconvolutionLayer, IPoolingLayer, ILRNLayer
+from ._types import (
+    Dims,
+    Dims2,
+    Dims3,
+    Dims4,
+    DimsHW,
+    IHostMemory,
+    Permutation,
+    Weights,
+    nptype,
+    volume,
+)
+from .legacy import infer, lite, parsers, utils
 
-# TensorRT 8.6 has the most generations in it, so callers that test the version take a path that works.
+# 8.6 spans the most generations, so a caller that tests the version takes a path that works.
 __version__ = _os.environ.get("TENON_TENSORRT_VERSION", "8.6.1")
 __tenon_version__ = _native.VERSION
 

@@ -29,7 +29,11 @@ class IOutputAllocator:
 
 
 def reserve(
-    allocator: IOutputAllocator, info: TensorInfo, shape: tuple[int, ...], offered: Any, stream: int | None
+    allocator: IOutputAllocator,
+    info: TensorInfo,
+    shape: tuple[int, ...],
+    offered: Any,
+    stream: int | None,
 ) -> int:
     """Asks for the memory of an output, and tells its shape."""
     # At least a byte, since a null pointer is how an allocator fails.

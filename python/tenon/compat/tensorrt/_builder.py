@@ -40,9 +40,13 @@ def _given_profiles(graph: Graph, config: IBuilderConfig) -> list[Profile]:
             graph.logger.log(Severity.WARNING, f"profile {index} has '{name}', which is no input")
         for name, shape in shapes.items():
             if -1 in shape and name not in given:
-                raise ArgumentError(f"input '{name}' {shape} is dynamic, but not in profile {index}")
+                raise ArgumentError(
+                    f"input '{name}' {shape} is dynamic, but not in profile {index}"
+                )
             if name in given and len(given[name][0]) != len(shape):
-                raise ArgumentError(f"input '{name}' is {shape}, but {given[name][1]} in profile {index}")
+                raise ArgumentError(
+                    f"input '{name}' is {shape}, but {given[name][1]} in profile {index}"
+                )
         profiles.append({name: given.get(name, [shape] * 3) for name, shape in shapes.items()})
     return profiles
 
@@ -50,7 +54,10 @@ def _given_profiles(graph: Graph, config: IBuilderConfig) -> list[Profile]:
 def _bounds(profiles: list[Profile], which: int, pick: Any) -> dict[str, tuple[int, ...]]:
     """The least or the greatest size of each axis in any profile."""
     return {
-        name: tuple(pick(profile[name][which][axis] for profile in profiles) for axis in range(len(shapes[0])))
+        name: tuple(
+            pick(profile[name][which][axis] for profile in profiles)
+            for axis in range(len(shapes[0]))
+        )
         for name, shapes in (profiles[0].items() if profiles else ())
     }
 
@@ -126,7 +133,9 @@ class Builder(Object):
         checked("network", network, INetworkDefinition)._graph.assume_implicit_batch()
         return self.build_engine(network, config)
 
-    def build_engine(self, network: INetworkDefinition, config: IBuilderConfig) -> ICudaEngine | None:
+    def build_engine(
+        self, network: INetworkDefinition, config: IBuilderConfig
+    ) -> ICudaEngine | None:
         checked("network", network, INetworkDefinition)
         try:
             return self._build(network, checked("config", config, IBuilderConfig))

@@ -189,7 +189,9 @@ class IExecutionContext(Object):
     def execute_async_v3(self, stream_handle: Any) -> bool:
         return self._execute(self._addresses, _device.stream_handle(stream_handle))
 
-    def _execute(self, pointers: Sequence[Any], stream: int | None, batch: int | None = None) -> bool:
+    def _execute(
+        self, pointers: Sequence[Any], stream: int | None, batch: int | None = None
+    ) -> bool:
         """Waits, unless it is given a stream."""
         try:
             if len(pointers) != len(self._names):
@@ -230,7 +232,7 @@ class IExecutionContext(Object):
                 self._set_shape(index, (batch, *engine._shape(info)))
 
     def _check_batch(self, batch: int) -> None:
-        """TensorRT ignores `batch_size` where the batch is explicit, and leaves the rest unwritten."""
+        """With an explicit batch, TensorRT ignores `batch_size` and leaves the rest unwritten."""
         if batch == 1 or not self._input_count or self._unspecified():
             return
         info, shape = self._engine._tensors[0], self.get_tensor_shape(0)
@@ -242,7 +244,9 @@ class IExecutionContext(Object):
                 "or give the input a dynamic batch and set its shape."
             )
 
-    def _run(self, pointers: Sequence[Any], stream: int | None, outputs: Sequence[int]) -> dict[str, Any]:
+    def _run(
+        self, pointers: Sequence[Any], stream: int | None, outputs: Sequence[int]
+    ) -> dict[str, Any]:
         names, shapes = self._names, self._shapes
         feeds, out = {}, {}
         try:

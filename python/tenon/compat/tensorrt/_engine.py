@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import operator
 from collections.abc import Iterator
-from typing import Any, Dict, List, Tuple  # noqa: UP035
+from typing import Any, Dict, List, Tuple
 
 from ... import _engine, _native
 from ..._errors import ArgumentError, Error
@@ -23,7 +23,7 @@ PROFILES_KEY = "tensorrt.profiles"
 NAME_KEY = "tensorrt.name"
 
 # For each input, its least, its best and its greatest shape.
-Profile = Dict[str, List[Tuple[int, ...]]]  # noqa: UP006
+Profile = Dict[str, List[Tuple[int, ...]]]
 
 
 def _profiles(description: dict[str, Any]) -> list[Profile]:
@@ -107,7 +107,9 @@ class ICudaEngine(Object):
             return None
 
     def _shape(self, info: TensorInfo) -> Dims:
-        return Dims(size if isinstance(size, int) else -1 for size in info.shape[self._batch_axes :])
+        return Dims(
+            size if isinstance(size, int) else -1 for size in info.shape[self._batch_axes :]
+        )
 
     # ---- Names ----
 
@@ -144,7 +146,9 @@ class ICudaEngine(Object):
 
     def _profile(self, index: int) -> Profile:
         if not 0 <= index < len(self._profiles):
-            raise ArgumentError(f"there is no profile {index}; the engine has {len(self._profiles)}")
+            raise ArgumentError(
+                f"there is no profile {index}; the engine has {len(self._profiles)}"
+            )
         return self._profiles[index]
 
     def get_tensor_format(self, name: int | str, profile_index: int = 0) -> TensorFormat:

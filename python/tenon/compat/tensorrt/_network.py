@@ -113,13 +113,17 @@ class INetworkDefinition(Object):
         self, input: ITensor, num_output_maps: int, kernel_shape: Any, kernel: Any, bias: Any = None
     ) -> window.IConvolutionLayer:
         kind = window.IConvolutionLayer
-        return self._add_filter(kind, input, num_output_maps, kernel_shape, kernel=kernel, bias=bias)
+        return self._add_filter(
+            kind, input, num_output_maps, kernel_shape, kernel=kernel, bias=bias
+        )
 
     def add_deconvolution_nd(
         self, input: ITensor, num_output_maps: int, kernel_shape: Any, kernel: Any, bias: Any = None
     ) -> window.IDeconvolutionLayer:
         kind = window.IDeconvolutionLayer
-        return self._add_filter(kind, input, num_output_maps, kernel_shape, kernel=kernel, bias=bias)
+        return self._add_filter(
+            kind, input, num_output_maps, kernel_shape, kernel=kernel, bias=bias
+        )
 
     def add_pooling_nd(self, input: ITensor, type: Any, window_size: Any) -> window.IPoolingLayer:
         size = Dims(window_size)
@@ -128,7 +132,9 @@ class INetworkDefinition(Object):
     add_convolution, add_deconvolution = add_convolution_nd, add_deconvolution_nd
     add_pooling = add_pooling_nd
 
-    def add_lrn(self, input: ITensor, window: int, alpha: float, beta: float, k: float) -> ILRNLayer:
+    def add_lrn(
+        self, input: ITensor, window: int, alpha: float, beta: float, k: float
+    ) -> ILRNLayer:
         return ILRNLayer(self._graph, [input], window_size=window, alpha=alpha, beta=beta, k=k)
 
     # ---- Mathematics ----
@@ -147,16 +153,26 @@ class INetworkDefinition(Object):
 
     add_element_wise = add_elementwise
 
-    def add_select(self, condition: ITensor, then_input: ITensor, else_input: ITensor) -> math.ISelectLayer:
+    def add_select(
+        self, condition: ITensor, then_input: ITensor, else_input: ITensor
+    ) -> math.ISelectLayer:
         return math.ISelectLayer(self._graph, [condition, then_input, else_input])
 
     def add_scale(
         self, input: ITensor, mode: Any, shift: Any = None, scale: Any = None, power: Any = None
     ) -> math.IScaleLayer:
-        return math.IScaleLayer(self._graph, [input], mode=mode, shift=shift, scale=scale, power=power)
+        return math.IScaleLayer(
+            self._graph, [input], mode=mode, shift=shift, scale=scale, power=power
+        )
 
     def add_scale_nd(
-        self, input: ITensor, mode: Any, shift: Any = None, scale: Any = None, power: Any = None, channel_axis: int = 0
+        self,
+        input: ITensor,
+        mode: Any,
+        shift: Any = None,
+        scale: Any = None,
+        power: Any = None,
+        channel_axis: int = 0,
     ) -> math.IScaleLayer:
         layer = self.add_scale(input, mode, shift, scale, power)
         layer.channel_axis = channel_axis
@@ -178,7 +194,9 @@ class INetworkDefinition(Object):
             self._graph, [input], num_output_channels=num_outputs, kernel=kernel, bias=bias
         )
 
-    def add_matrix_multiply(self, input0: ITensor, op0: Any, input1: ITensor, op1: Any) -> math.IMatrixMultiplyLayer:
+    def add_matrix_multiply(
+        self, input0: ITensor, op0: Any, input1: ITensor, op1: Any
+    ) -> math.IMatrixMultiplyLayer:
         return math.IMatrixMultiplyLayer(self._graph, [input0, input1], op0=op0, op1=op1)
 
     # ---- Movement ----
@@ -201,11 +219,17 @@ class INetworkDefinition(Object):
     def add_shuffle(self, input: ITensor) -> movement.IShuffleLayer:
         return movement.IShuffleLayer(self._graph, [input])
 
-    def add_slice(self, input: ITensor, start: Any, shape: Any, stride: Any) -> movement.ISliceLayer:
+    def add_slice(
+        self, input: ITensor, start: Any, shape: Any, stride: Any
+    ) -> movement.ISliceLayer:
         return movement.ISliceLayer(self._graph, [input], start=start, shape=shape, stride=stride)
 
-    def add_padding_nd(self, input: ITensor, pre_padding: Any, post_padding: Any) -> movement.IPaddingLayer:
-        return movement.IPaddingLayer(self._graph, [input], pre_padding=pre_padding, post_padding=post_padding)
+    def add_padding_nd(
+        self, input: ITensor, pre_padding: Any, post_padding: Any
+    ) -> movement.IPaddingLayer:
+        return movement.IPaddingLayer(
+            self._graph, [input], pre_padding=pre_padding, post_padding=post_padding
+        )
 
     add_padding = add_padding_nd
 

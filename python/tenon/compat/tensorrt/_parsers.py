@@ -121,7 +121,7 @@ class IBlobNameToTensor:
 
 
 class CaffeParser(Object):
-    # Tenon has no limit on the files' size, and its own layers and plugins serve in a factory's place.
+    # Tenon needs no such limit, and its own layers and plugins serve in a factory's place.
     protobuf_buffer_size = 0
     plugin_factory = plugin_factory_ext = plugin_factory_v2 = None
 
@@ -130,7 +130,7 @@ class CaffeParser(Object):
     def parse(
         self, deploy: str, model: str, network: INetworkDefinition, dtype: DataType
     ) -> IBlobNameToTensor | None:
-        return self._read(os.fspath(deploy), model and os.fspath(model) or None, network, dtype)
+        return self._read(os.fspath(deploy), (model and os.fspath(model)) or None, network, dtype)
 
     def parse_buffer(
         self, deploy_buffer: Any, model_buffer: Any, network: INetworkDefinition, dtype: DataType

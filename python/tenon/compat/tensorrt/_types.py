@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Iterable
-from typing import Any, List, TypeVar  # noqa: UP035
+from typing import Any, List, TypeVar
 
 import numpy as np
 
@@ -95,7 +95,7 @@ def integers(values: Any) -> tuple[int, ...]:
     return sizes
 
 
-class Dims(List[int]):  # noqa: UP006
+class Dims(List[int]):
     MAX_DIMS = 8
 
     def __init__(self, shape: Iterable[int] = ()) -> None:
@@ -212,7 +212,7 @@ class Weights:
         self.nbytes = self._array.nbytes
 
     def __len__(self) -> int:
-        return self.size
+        return int(self.size)
 
     def numpy(self) -> np.ndarray[Any, Any]:
         return self._array

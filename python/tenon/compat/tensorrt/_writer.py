@@ -25,7 +25,9 @@ class Writer:
         self.opset = network.opset
         self.batch_axes = batch_axes
 
-    def nodes(self, op_type: str, inputs: Iterable[Any], count: int, **attributes: Any) -> list[str]:
+    def nodes(
+        self, op_type: str, inputs: Iterable[Any], count: int, **attributes: Any
+    ) -> list[str]:
         """An input that is not a name is a constant, and one that is None is left out."""
         names = ["" if x is None else x if isinstance(x, str) else self.constant(x) for x in inputs]
         outputs = [self._network.fresh_name(f"{self._label}:{index}") for index in range(count)]

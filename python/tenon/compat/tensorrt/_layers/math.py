@@ -93,7 +93,9 @@ class IElementWiseLayer(ILayer):
             wider = np.promote_types(w.dtype(a), w.dtype(b))
             a, b = w.cast(a, wider), w.cast(b, wider)
         if self.op is not ElementWiseOperation.FLOOR_DIV:
-            return w.node({"SUM": "Add", "PROD": "Mul"}.get(self.op.name, self.op.name.title()), a, b)
+            return w.node(
+                {"SUM": "Add", "PROD": "Mul"}.get(self.op.name, self.op.name.title()), a, b
+            )
         if w.dtype(a).kind in "iu":
             return w.node("Div", w.node("Sub", a, w.node("Mod", a, b)), b)
         return w.node("Floor", w.node("Div", a, b))
@@ -121,7 +123,11 @@ class IScaleLayer(ILayer):
             shape = (*shape[:1], *[1] * (len(shape) - 1))
         y = w.node("Identity", x)
         # Converters give all three, and a power of 1 would keep the others out of a convolution.
-        for op_type, weights, idle in ("Mul", self.scale, 1), ("Add", self.shift, 0), ("Pow", self.power, 1):
+        for op_type, weights, idle in (
+            ("Mul", self.scale, 1),
+            ("Add", self.shift, 0),
+            ("Pow", self.power, 1),
+        ):
             if weights and ((values := w.weights(x, weights, shape)) != idle).any():
                 y = w.node(op_type, y, values)
         return y

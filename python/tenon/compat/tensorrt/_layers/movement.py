@@ -119,7 +119,9 @@ class ISliceLayer(ILayer):
             raise ArgumentError(f"its start, shape and stride each need {len(axes)} sizes")
         # ONNX would cut a slice short, and count a negative index from the end.
         lasts, room = starts + (counts - 1) * steps, ints(w.shape(x)[w.batch_axes :])
-        is_outside = (np.minimum(starts, lasts) < 0) | (np.maximum(starts, lasts) >= room) & (room >= 0)
+        is_outside = (np.minimum(starts, lasts) < 0) | (np.maximum(starts, lasts) >= room) & (
+            room >= 0
+        )
         if (counts < 0).any() or (is_outside & (counts > 0)).any():
             raise ArgumentError(
                 f"{self.shape} elements from {self.start} by {self.stride} do not lie in "
@@ -201,7 +203,9 @@ class IResizeLayer(ILayer):
         if shape or self.shape:
             sizes = _sizes(w, shape, self.shape)
             if w.batch_axes:
-                sizes = w.node("Concat", w.node("Gather", w.node("Shape", x), ints([0])), sizes, axis=0)
+                sizes = w.node(
+                    "Concat", w.node("Gather", w.node("Shape", x), ints([0])), sizes, axis=0
+                )
         else:
             scales = np.array([1] * w.batch_axes + self.scales, np.float32)
         roundings = ("round_prefer_ceil", "round_prefer_floor", "floor", "ceil")

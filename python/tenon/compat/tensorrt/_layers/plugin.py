@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any, List  # noqa: UP035
+from typing import Any, List
 
 import numpy as np
 
@@ -20,7 +20,7 @@ class PluginField:
         self.name, self.data, self.type = name, data, type
 
 
-class PluginFieldCollection(List[PluginField]):  # noqa: UP006
+class PluginFieldCollection(List[PluginField]):
     pass
 
 

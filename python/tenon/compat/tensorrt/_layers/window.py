@@ -107,4 +107,6 @@ class ILRNLayer(ILayer):
     k = Setting(float)
 
     def _write(self, w: Writer, x: str) -> str:
-        return w.node("LRN", x, size=self.window_size, alpha=self.alpha, beta=self.beta, bias=self.k)
+        return w.node(
+            "LRN", x, size=self.window_size, alpha=self.alpha, beta=self.beta, bias=self.k
+        )

@@ -66,7 +66,9 @@ class Engine:
             raise UnsupportedError(f"Tenon does not read {framework!r}; convert the model to ONNX")
         elif PLAN:
             self.engine = utils.load_engine(self.logger, PLAN)
-        elif engine_stream and (loaded := Runtime(self.logger).deserialize_cuda_engine(engine_stream)):
+        elif engine_stream and (
+            loaded := Runtime(self.logger).deserialize_cuda_engine(engine_stream)
+        ):
             self.engine = loaded
         else:
             raise ArgumentError("an engine needs a framework, a PLAN or a valid engine_stream")
@@ -78,12 +80,12 @@ class Engine:
         self.preprocessors, self.postprocessors = preprocessors or {}, postprocessors or {}
 
     def infer(self, *input_data: Any) -> list[Any]:
-        """Takes for each input a sample, or lists or arrays of them. Outputs are nested likewise."""
+        """Each input is a sample, or lists or arrays of them. Outputs are nested likewise."""
         if len(input_data) != len(self.input_names):
             raise ArgumentError(f"{len(input_data)} inputs were given for {self.input_names}")
         inputs = {
             name: self._processed(self.preprocessors, name, _samples(data, len(self.input_dim[i])))
-            for i, (name, data) in enumerate(zip(self.input_names, input_data))  # noqa: B905
+            for i, (name, data) in enumerate(zip(self.input_names, input_data))
         }
         counts = {name: len(samples) for name, samples in inputs.items()}
         if len(set(counts.values())) != 1:
