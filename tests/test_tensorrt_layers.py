@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from nets import Net
+from nets import Net, reference
 from tensorrt_helpers import Workshop
 
 import tenon
@@ -24,7 +24,7 @@ X, KERNEL, BIAS = normal(3, 4, 5, 6), normal(4, 2, 3, 3), normal(4)
 def onnx(op_type, *constants, **attributes):
     net = Net()
     net.outputs = [getattr(net, op_type)(net.input(values=X), *constants, **attributes)]
-    return net.reference()[net.outputs[0]]
+    return reference(net.model(), net.feeds)[net.outputs[0]]
 
 
 def with_settings(layer, **settings):

@@ -5,9 +5,9 @@ import sys
 
 import numpy as np
 import pytest
-from caffe_nets import CaffeNet, blob, caffemodel
+from caffe_nets import CaffeNet, blob
 from conftest import ROOT
-from nets import Net
+from nets import Net, reference
 
 
 @pytest.fixture
@@ -41,15 +41,15 @@ def features(tmp_path):
     x = net.Conv(net.input(6, 3, 8, 8, dynamic={0: "batch"}), kernel, bias)
     inner = net.PRelu(x, slopes.reshape(4, 1, 1))
     net.outputs = [net.Softmax(net.Gemm(net.Flatten(inner), dense, transB=1)), inner]
-    answers, features = net.reference().values()
+    answers, features = reference(net.model(), net.feeds).values()
     net.outputs.pop()
     net.save(tmp_path / "net.onnx")
 
     x = caffe.Convolution(caffe.input(1, 3, 8, 8), kernel, bias, num_output=4, kernel_size=3)
     x = caffe.InnerProduct(caffe.PReLU(x, slopes, in_place=True), dense, num_output=10, bias_term=False)
     caffe.lines.append(f'layer {{ name: "prob" type: "Softmax" bottom: "{x}" top: "prob" }}')
-    (tmp_path / "net.prototxt").write_text("\n".join(caffe.lines))
-    (tmp_path / "net.caffemodel").write_bytes(caffemodel(caffe.blobs))
+    for suffix, contents in zip(("prototxt", "caffemodel"), caffe.files(), strict=True):
+        (tmp_path / f"net.{suffix}").write_bytes(contents)
 
     (images,) = net.feeds.values()
     (tmp_path / "mean.binaryproto").write_bytes(blob(images[:1]))
