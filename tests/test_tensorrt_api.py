@@ -45,7 +45,9 @@ def test_plain_values_behave_as_scripts_expect():
     assert dims == (2, 3, 4) == trt.Dims3(2, 3, 4) and dims == [2, 3, 4] and dims != (2, 3)
     assert (1, *dims[1:]) == (1,) + dims[1:] and f"{dims}" == "(2, 3, 4)"  # noqa: RUF005
     assert (trt.volume(dims), trt.volume([]), trt.volume((-1, 3))) == (24, 1, -3)
-    assert trt.float32 and f"{trt.float32}" == "DataType.FLOAT" and trt.float32 != trt.BuilderFlag.FP16
+    assert (
+        trt.float32 and f"{trt.float32}" == "DataType.FLOAT" and trt.float32 != trt.BuilderFlag.FP16
+    )
     assert (trt.nptype(trt.bool), trt.float16.itemsize, int(trt.uint8)) == (np.bool_, 2, 5)
     assert trt.Logger.Severity.ERROR == trt.Logger.ERROR < trt.ILogger.WARNING
     assert trt.__version__ == "8.6.1" and not hasattr(trt, "UffParser")
@@ -142,7 +144,10 @@ def test_profiles_are_checked_and_fix_an_axis_that_has_one_size():
     with pytest.raises(RuntimeError, match=r"\(3, 4\), \(2, 4\)"):
         shop.profile("x", (3, 4), (2, 4), (6, 4))
     shop.profile("x", *[(3, 4)] * 3)
-    assert shop.build().get_tensor_shape("y") == (3, 4) and shop.network[1].get_output(0).shape[0] == -1
+    assert (
+        shop.build().get_tensor_shape("y") == (3, 4)
+        and shop.network[1].get_output(0).shape[0] == -1
+    )
     shop.profile("x", *[(3, 5)] * 3)
     assert shop.build() is None
     shop.log.expect("'x'", "[3,5]")
@@ -181,7 +186,7 @@ def test_caffe_with_an_explicit_batch_and_version_4s_failures(tmp_path):
 def expect_failure(log, succeeded, output, *facts):
     """The script has ignored the result, and copies the output."""
     assert succeeded is False
-    message = log.expect(*facts)
+    message = log.expect(*facts).removeprefix("cannot run: ").removeprefix("cannot bind: ")
     with pytest.raises(cuda.LogicError, match=re.escape(message)):
         cuda.memcpy_dtoh(np.empty(1, np.float32), output)
 
@@ -223,7 +228,9 @@ def test_samples_that_would_be_ignored_are_refused(device):
 
     shop = Workshop(flags=0)
     shop.builder.max_batch_size = 5
-    shop.network.mark_output(shop.network.add_softmax(shop.network.add_input("x", trt.float32, [4])).get_output(0))
+    shop.network.mark_output(
+        shop.network.add_softmax(shop.network.add_input("x", trt.float32, [4])).get_output(0)
+    )
     context = shop.build().create_execution_context()
     expect_failure(shop.log, context.execute(6, [x, y]), y, "is 6", "max_batch_size is 5")
 

@@ -117,7 +117,10 @@ def reductions(n, x, b):
     yield least, np.sort(X)[..., :2]
     yield n.add_identity(least.get_output(1)), np.argsort(X)[..., :2].astype(np.int32)
     dense = normal(4, 120) / 8
-    yield n.add_fully_connected(x, 4, dense, BIAS), (X.reshape(3, -1) @ dense.T + BIAS)[..., None, None]
+    yield (
+        n.add_fully_connected(x, 4, dense, BIAS),
+        (X.reshape(3, -1) @ dense.T + BIAS)[..., None, None],
+    )
     yield n.add_matrix_multiply(x, Matrix.TRANSPOSE, x, Matrix.NONE), X.swapaxes(2, 3) @ X
     vector = n.add_constant((1, 1, 6)[1 - b :], dense[0, :6]).get_output(0)
     yield n.add_matrix_multiply(x, Matrix.NONE, vector, Matrix.VECTOR), X @ dense[0, :6]
@@ -136,14 +139,23 @@ def movements(n, x, b):
     shuffle = with_settings(n.add_shuffle(x), first_transpose=order(2, 0, 1))
     with_settings(shuffle, reshape_dims=full(0, 0, -1), second_transpose=order(1, 0))
     yield shuffle, X.transpose(0, 3, 1, 2).reshape(3, 6, 20).swapaxes(1, 2)
-    yield n.add_slice(x, full(0, 1, 4, 0), full(3, 2, 3, 3), full(1, 1, -2, 2)), X[:, 1:3, ::-2, ::2]
-    yield n.add_padding_nd(x, (1, 0), (-2, 2)), np.pad(X, [(0, 0), (0, 0), (1, 0), (0, 2)])[:, :, :4]
+    yield (
+        n.add_slice(x, full(0, 1, 4, 0), full(3, 2, 3, 3), full(1, 1, -2, 2)),
+        X[:, 1:3, ::-2, ::2],
+    )
+    yield (
+        n.add_padding_nd(x, (1, 0), (-2, 2)),
+        np.pad(X, [(0, 0), (0, 0), (1, 0), (0, 2)])[:, :, :4],
+    )
     indices = n.add_constant([2], np.int32([4, 1])).get_output(0)
     yield n.add_gather(x, indices, 1 + b), X[:, :, [4, 1]]
     yield with_settings(n.add_resize(x), scales=full(1, 1, 2, 3)), X.repeat(2, 2).repeat(3, 3)
     linear = with_settings(n.add_resize(x), resize_mode=trt.ResizeMode.LINEAR, align_corners=True)
     corners = {"mode": "linear", "coordinate_transformation_mode": "align_corners"}
-    yield with_settings(linear, shape=full(3, 4, 7, 9)), onnx("Resize", "", "", [3, 4, 7, 9], **corners)
+    yield (
+        with_settings(linear, shape=full(3, 4, 7, 9)),
+        onnx("Resize", "", "", [3, 4, 7, 9], **corners),
+    )
     half = n.add_identity(x)
     half.set_output_type(0, trt.float16)
     yield half, X.astype(np.float16)
@@ -159,7 +171,9 @@ def check(shop, cases, *inputs):
     shapes = [layer.get_output(0).shape for layer, _ in cases]
     for (layer, want), shape, got in zip(cases, shapes, shop.run(*inputs), strict=True):
         assert (got.dtype, got.shape) == (want.dtype, want.shape), layer
-        assert shape[1 - len(shape) :] == want.shape[1 - len(shape) :] or -1 in shape, layer
+        assert shape == want.shape[shop.network.has_implicit_batch_dimension :] or -1 in shape, (
+            layer
+        )
         np.testing.assert_allclose(got, want, rtol=1e-4, atol=1e-5, err_msg=layer.name)
 
 
@@ -193,7 +207,11 @@ def test_shapes_can_be_tensors():
         constant = n.add_constant([4], np.int32(operand)).get_output(0)
         return n.add_elementwise(n.add_shape(x).get_output(0), constant, op).get_output(0)
 
-    inner, twice, flat = n.add_slice(x, [0, 0, 1, 0], [0] * 4, [1] * 4), n.add_resize(x), n.add_shuffle(x)
+    inner, twice, flat = (
+        n.add_slice(x, [0, 0, 1, 0], [0] * 4, [1] * 4),
+        n.add_resize(x),
+        n.add_shuffle(x),
+    )
     inner.set_input(2, sizes(Binary.SUB, 0, 0, 2, 0))
     twice.set_input(1, sizes(Binary.PROD, 1, 1, 2, 1))
     flat.set_input(1, sizes(Binary.SUM, 0, 2, 0, -2))

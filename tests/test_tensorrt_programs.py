@@ -26,7 +26,9 @@ def run(device, python_environment, tmp_path):
             timeout=300,
         )
         assert done.returncode == 0, done.stderr
-        assert done.stderr.count("\n") == done.stderr.count("on the CPU") == len(hidden), done.stderr
+        assert done.stderr.count("\n") == done.stderr.count("on the CPU") == len(hidden), (
+            done.stderr
+        )
         return done.stdout
 
     return run
@@ -46,7 +48,9 @@ def features(tmp_path):
     net.save(tmp_path / "net.onnx")
 
     x = caffe.Convolution(caffe.input(1, 3, 8, 8), kernel, bias, num_output=4, kernel_size=3)
-    x = caffe.InnerProduct(caffe.PReLU(x, slopes, in_place=True), dense, num_output=10, bias_term=False)
+    x = caffe.InnerProduct(
+        caffe.PReLU(x, slopes, in_place=True), dense, num_output=10, bias_term=False
+    )
     caffe.lines.append(f'layer {{ name: "prob" type: "Softmax" bottom: "{x}" top: "prob" }}')
     for suffix, contents in zip(("prototxt", "caffemodel"), caffe.files(), strict=True):
         (tmp_path / f"net.{suffix}").write_bytes(contents)

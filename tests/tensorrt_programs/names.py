@@ -48,7 +48,9 @@ assert context.infer_shapes() == [source] and context.get_tensor_shape(result) =
 for batch, allocator in ((6, None), (3, Allocator())):
     assert context.set_input_shape(source, images[:batch].shape)
     assert context.set_output_allocator(result, allocator)
-    call(cudart.cudaMemcpyAsync(d_input, images, images.nbytes, Kind.cudaMemcpyHostToDevice, stream))
+    call(
+        cudart.cudaMemcpyAsync(d_input, images, images.nbytes, Kind.cudaMemcpyHostToDevice, stream)
+    )
     assert context.execute_async_v3(stream_handle=stream)
     shape = allocator.shape if allocator else context.get_tensor_shape(result)
     output = np.empty(shape, trt.nptype(engine.get_tensor_dtype(result)))
