@@ -49,7 +49,7 @@ def program(pytestconfig, tmp_path_factory):
 
 @pytest.fixture
 def machine(device, tmp_path):
-    """The variables under which a program finds the device. The CPU is taken for lack of a driver."""
+    """The variables under which a program finds the device: the CPU, for lack of a driver."""
     if device != "cpu":
         return {}
     (tmp_path / "libcuda.so.1").touch()

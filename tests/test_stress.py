@@ -53,7 +53,7 @@ def stress(request, stress_on, on_stand_in, device):
 
 def test_failed_host_allocations(stress_on):
     refusals = stress_on("cpu", "allocations", "host", DEPTH, *MODELS)
-    assert len(refusals) == 12 and all(refusals.values())
+    assert len(refusals) == 13 and all(refusals.values())
 
 
 def test_failed_allocations_for_a_caffe_network(tenon, stress_on):

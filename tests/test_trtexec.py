@@ -10,6 +10,7 @@ from nets import Net, reference
 
 DIGITS = ROOT / "examples" / "digits" / "digits.onnx"
 BRIEFLY = ("--warmUp=0", "--duration=0")
+HALVES = "--inputIOFormats=fp16:chw --outputIOFormats=fp16:chw"
 STAMP = r"\[\d\d/\d\d/\d{4}-\d\d:\d\d:\d\d\] \[I\] "
 
 
@@ -110,19 +111,15 @@ def test_outputs_whose_size_depends_on_data(trtexec, tmp_path):
 @pytest.mark.parametrize(
     ("flags", "precision", "dtype", "batch", "warning"),
     [
-        ([], "tf32", "float32", 1, "so it gets 1x1x8x8"),
-        (["--int8", "--optShapes=image:5x1x8x8"], "fp16", "float32", 5, "built in float16"),
-        (
-            ["--fp16", "--shapes=image:2x1x8x8"]
-            + ["--inputIOFormats=fp16:chw", "--outputIOFormats=fp16:chw"],
-            *("fp16", "float16", 2, ""),
-        ),
+        ("", "tf32", "float32", 1, "so it gets 1x1x8x8"),
+        ("--int8 --optShapes=image:5x1x8x8", "fp16", "float32", 5, "built in float16"),
+        (f"--fp16 --shapes=image:2x1x8x8 {HALVES}", "fp16", "float16", 2, ""),
     ],
 )
 def test_what_is_built(tenon, tmp_path, flags, precision, dtype, batch, warning):
     engine = tmp_path / "engine"
-    words = (f"--onnx={DIGITS}", f"--saveEngine={engine}", "--buildOnly", "--device=cpu", *flags)
-    warned = tenon("trtexec", *words).stderr
+    words = (f"--onnx={DIGITS}", f"--saveEngine={engine}", "--buildOnly", "--device=cpu")
+    warned = tenon("trtexec", *words, *flags.split()).stderr
     assert warning in warned and bool(warning) == bool(warned)
     described = tenon.inspect(engine, "--device", "cpu")
     assert described["precision"] == precision
