@@ -189,6 +189,8 @@ def expect_failure(log, succeeded, output, *facts):
     message = log.expect(*facts).removeprefix("cannot run: ").removeprefix("cannot bind: ")
     with pytest.raises(cuda.LogicError, match=re.escape(message)):
         cuda.memcpy_dtoh(np.empty(1, np.float32), output)
+    # Or the first failure would hide the next.
+    cuda.memset_d8(output, 0, 1)
 
 
 def test_every_refused_run_fails_the_next_copy_and_a_right_one_then_works(device, shop):
@@ -214,6 +216,7 @@ def test_every_refused_run_fails_the_next_copy_and_a_right_one_then_works(device
     expect_failure(log, context.execute_async_v3(0), y, "input 'x'")
     with pytest.raises(TypeError):
         context.execute_v2([ROWS, y])
+    recover()
     context.destroy()
     expect_failure(log, context.execute_v2([x, y]), y, "closed")
 

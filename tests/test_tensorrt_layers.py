@@ -87,9 +87,11 @@ def activations(n, x, b):
 def arithmetic(n, x, b):
     row = abs(normal(6)) + 0.5
     y = n.add_constant((1, 1, 1, 6)[1 - b :], row).get_output(0)
-    names = "add multiply maximum minimum subtract divide floor_divide equal greater less".split()
-    for index, op in enumerate([*Binary][:6] + [Binary.FLOOR_DIV] + [*Binary][-3:]):
-        yield n.add_elementwise(x, y, op), getattr(np, names[index])(X, row)
+    renamed = {"SUM": "add", "PROD": "multiply", "MAX": "maximum", "MIN": "minimum"}
+    renamed |= {"SUB": "subtract", "DIV": "divide", "FLOOR_DIV": "floor_divide"}
+    for name in (*renamed, "EQUAL", "GREATER", "LESS"):
+        function = getattr(np, renamed.get(name, name.lower()))
+        yield n.add_elementwise(x, y, Binary[name]), function(X, row)
     yield n.add_elementwise(y, x, Binary.POW), row**X
     above = n.add_elementwise(x, y, Binary.GREATER).get_output(0)
     yield n.add_select(above, y, x), np.minimum(X, row)
