@@ -15,35 +15,37 @@ _lock = threading.RLock()
 _opened: _native.DeviceHandle | None = None
 
 
-def _open(ordinal: int) -> _native.DeviceHandle:
+def _open(wanted: int | None) -> _native.DeviceHandle:
+    """None is the GPU that the thread has chosen through another library, or else the first."""
     try:
-        return _native.open_device(b"cuda:%d" % ordinal)
+        device = _native.open_device(b"current" if wanted is None else b"cuda:%d" % wanted)
+        if _native.device_name(device) != "cpu":
+            return device
+        reason = "there is no NVIDIA driver"
     except UnavailableError as error:
-        if ordinal:
+        if wanted:
             raise
-        logging.getLogger("tenon").warning("tenon.compat is running on the CPU: %s", error)
-    return _native.open_device(b"cpu")
+        device, reason = _native.open_device(b"cpu"), str(error)
+    logging.getLogger("tenon").warning("tenon.compat is running on the CPU: %s", reason)
+    return device
+
+
+def handle(wanted: int | None = None) -> _native.DeviceHandle:
+    """The first call opens the device. Where there is no GPU, the CPU is device 0."""
+    global _opened
+    if _opened is None:
+        with _lock:
+            _opened = _opened or _open(wanted)
+    return _opened
 
 
 def select(wanted: int) -> None:
-    """Opens that GPU. Where there is none, the CPU is device 0."""
-    global _opened
-    with _lock:
-        _opened = _opened or _open(wanted)
+    handle(wanted)
     if wanted != ordinal():
         raise UnsupportedError(
             f"device {wanted} was asked for, but the stand-ins serve one device in a process, and "
             f"{name()} is already in use; choose it with CUDA_VISIBLE_DEVICES"
         )
-
-
-def handle() -> _native.DeviceHandle:
-    """Selects the first device, unless one has been."""
-    global _opened
-    if _opened is None:
-        with _lock:
-            _opened = _opened or _open(0)
-    return _opened
 
 
 def name() -> str:

@@ -34,7 +34,6 @@ class _Overlay:
         self._real = real
         self._count_devices = real.cudaGetDeviceCount
         self._get_device = real.cudaGetDevice
-        self._has_gpu: bool | None = None
         # What makes a call the stand-in's on a GPU, given its arguments.
         self._claims: dict[str, Callable[..., object]] = {
             "cudaMalloc": self._is_on_own_device,
@@ -56,10 +55,15 @@ class _Overlay:
             _device.select(current)
         return not status
 
+    @functools.cached_property
+    def _has_gpu(self) -> bool:
+        """Not asked at import, which must leave the driver alone."""
+        try:
+            return not self._count_devices()[0]
+        except RuntimeError:  # How old releases say that there is no driver.
+            return False
+
     def _is_claimed(self, name: str, arguments: Any, keywords: Any) -> bool:
-        # Not asked at import, which must leave the driver alone.
-        if self._has_gpu is None:
-            self._has_gpu = not self._count_devices()[0]
         if not self._has_gpu or name not in self._claims:
             return not self._has_gpu
         try:

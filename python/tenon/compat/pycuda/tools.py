@@ -9,7 +9,7 @@ from .driver import Context, Device
 
 
 def make_default_context() -> Context:
-    """On the device that CUDA_DEVICE names, or else the one in use, or else the first."""
+    """On the device that CUDA_DEVICE names, or else the one in use."""
     number = os.environ.get("CUDA_DEVICE")
     if number is not None and not number.strip().isdecimal():
         raise TypeError(f"CUDA_DEVICE is {number!r}, but must be the number of a device")
