@@ -61,7 +61,7 @@ def test_a_copy_that_does_not_fit_gives_both_sizes_and_writes_nothing():
 
 def test_host_memory_is_any_contiguous_buffer():
     memory, columns = cuda.to_device(RAMP.tobytes()), np.empty((3, 4), np.float32, order="F")
-    cuda.memcpy_dtoh(columns, memory)
+    cuda.memcpy_dtoh(cuda.register_host_memory(columns), memory)
     assert (columns.T.ravel() == RAMP).all()
     cuda.memcpy_dtoh(raw := bytearray(8), memory)
     assert raw == RAMP[:2].tobytes()

@@ -97,9 +97,9 @@ static tn_status time_a_fill(scene *s) {
   if (!status && !s->made) status = tn_buffer_create(test_device, TN_PLACE_DEVICE, 4, &s->made);
   if (!status && is_on_gpu())
     status = tn_buffer_wrap_pointer(test_device, tn_buffer_data(s->made), &rest);
+  if (!status) status = tn_event_create(test_device, &event);
   if (!status) status = tn_buffer_invalidate(s->made, "it is not filled yet");
   if (!status) status = tn_buffer_fill(s->made, 0, 7, 4, 1, s->stream);
-  if (!status) status = tn_event_create(test_device, &event);
   if (!status) status = tn_event_record(event, s->stream);
   if (!status) status = tn_event_get_seconds(event, event, &seconds);
   tn_event_destroy(event);

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ... import _native
+from .._copies import host_array
 from .._memory import Heap, device_heap, pinned_heap
 from ._driver import DriverCall, LogicError
 
@@ -113,6 +114,11 @@ def pagelocked_zeros(
     array = pagelocked_empty(shape, dtype, order)
     array.fill(0)
     return array
+
+
+def register_host_memory(ary: np.ndarray[Any, Any], flags: int = 0) -> np.ndarray[Any, Any]:
+    """It only speeds copies up, so the array stays ordinary memory."""
+    return host_array(ary, is_written=False)
 
 
 def pagelocked_empty_like(array: np.ndarray[Any, Any], mem_flags: int = 0) -> np.ndarray[Any, Any]:

@@ -10,6 +10,7 @@ from ._allocations import (
     pagelocked_empty_like,
     pagelocked_zeros,
     pagelocked_zeros_like,
+    register_host_memory,
 )
 from ._contexts import Context, Device, ctx_flags, init, mem_get_info
 from ._driver import Error, LaunchError, LogicError, MemoryError, RuntimeError
@@ -69,5 +70,6 @@ __all__ = [
     "pagelocked_empty_like",
     "pagelocked_zeros",
     "pagelocked_zeros_like",
+    "register_host_memory",
     "to_device",
 ]
