@@ -56,26 +56,52 @@ def machine(device, tmp_path):
     return {"LD_LIBRARY_PATH": str(tmp_path)}
 
 
-def test_programs_of_each_generation_and_their_mistakes(
-    tenon, program, machine, tmp_path, monkeypatch
-):
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    """The current one, with line.onnx."""
     monkeypatch.chdir(tmp_path)
     net = Net()
     twice = net.Mul(net.input(1, 2, dynamic={0: "n"}, name="x"), 2.0, name="twice")
     net.finish(net.Add(twice, 1.0, name="y")).save("line.onnx")
+    return tmp_path
+
+
+def test_programs_of_each_generation_and_their_mistakes(tenon, program, device, machine, folder):
     net = Net()
     net.finish(net.NonZero(net.input(1, 4, name="x"), name="where")).save("nonzero.onnx")
     net = CaffeNet()
     net.ReLU(net.input(10, 2))
     for name, contents in zip(("relu.prototxt", "relu.caffemodel"), net.files(), strict=True):
-        (tmp_path / name).write_bytes(contents)
+        (folder / name).write_bytes(contents)
     flags = "--deploy=relu.prototxt --model=relu.caffemodel --output=relu1 --saveEngine=relu.engine"
     flags += " --maxBatch=3 --batch=2 --warmUp=0 --duration=0"
     assert "dimensions 2x2 is" in tenon("trtexec", *flags.split(), env=machine).stdout
     cases = re.findall(r"CASE\((\w+)\)[,}]", (ROOT / "tests/cxx/programs.cc").read_text())
+    if device != "cpu":
+        cases.remove("survivesEachFailedAllocation")  # It builds a hundred engines.
     done = tenon.call(program("programs"), *cases, env=machine)
     assert done.stdout.startswith("&&&& PASSED programs") and "outlivesItsLoggers" in cases
     assert "tenon: there is no tensor 'z'" in done.stderr
+
+
+def test_profiles_cross_between_cxx_and_python(tenon, program, machine, folder):
+    from tenon.compat import tensorrt as trt
+
+    profiles = [[(1, 2), (2, 2), (3, 2)], [(4, 2), (5, 2), (8, 2)]]
+    logger, plan = trt.Logger(), folder / "profiles.engine"
+    tenon.call(program("programs"), "writesProfiles", env=machine)
+    engine = trt.Runtime(logger).deserialize_cuda_engine(plan.read_bytes())
+    assert [engine.get_tensor_profile_shape("x", n) for n in range(2)] == profiles
+
+    builder = trt.Builder(logger)
+    network, config = builder.create_network(1), builder.create_builder_config()
+    assert trt.OnnxParser(network, logger).parse_from_file("line.onnx")
+    for shapes in profiles:
+        profile = builder.create_optimization_profile()
+        profile.set_shape("x", *shapes)
+        config.add_optimization_profile(profile)
+    plan.write_bytes(builder.build_serialized_network(network, config))
+    tenon.call(program("programs"), "runsByBinding", env=machine)
 
 
 class FixedBatch:

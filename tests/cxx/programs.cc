@@ -139,8 +139,8 @@ void changesTheNetwork(Recorder &logger) {
 }
 
 struct Allocator : IOutputAllocator {
-  void *reallocateOutput(const char *, void *, uint64_t size, uint64_t) noexcept override {
-    memory.reset(new (std::nothrow) DeviceMemory(size));
+  void *reallocateOutput(const char *, void *, uint64_t size, uint64_t) override {
+    memory.reset(new DeviceMemory(size));
     return memory->data;
   }
   void notifyShape(const char *, const Dims &dims) noexcept override { shape = dims; }
@@ -208,16 +208,70 @@ void outlivesItsLoggers(Recorder & /*logger*/) {
   EXPECT(!context->setInputShape("z", Dims2(1, 2)) && context->setInputShape("x", Dims2(1, 2)));
 }
 
+// Null if the call was refused.
+template <typename T>
+std::unique_ptr<T> own(T *object) {
+  return std::unique_ptr<T>(object);
+}
+
+bool buildsAndRuns(ILogger &logger, void *const *bindings) {
+  const auto builder = own(createInferBuilder(logger));
+  const auto network = own(builder ? builder->createNetworkV2(0) : nullptr);
+  const auto config = own(network ? builder->createBuilderConfig() : nullptr);
+  const auto parser = own(config ? nvonnxparser::createParser(*network, logger) : nullptr);
+  IOptimizationProfile *profile = parser ? builder->createOptimizationProfile() : nullptr;
+  if (!profile || !parser->parseFromFile("line.onnx", 0)) return false;
+  for (const auto which :
+       {OptProfileSelector::kMIN, OptProfileSelector::kOPT, OptProfileSelector::kMAX})
+    if (!profile->setDimensions("x", which, Dims2(1, 2))) return false;
+  if (config->addOptimizationProfile(profile) < 0) return false;
+  const auto engine = own(builder->buildEngineWithConfig(*network, *config));
+  const auto context = own(engine ? engine->createExecutionContext() : nullptr);
+  return context && own(engine->serialize()) && context->executeV2(bindings);
+}
+
+long allocationsLeft = -1;  // Until one fails.
+
+void survivesEachFailedAllocation(Recorder & /*logger*/) {
+  struct Counter : ILogger {
+    int errors = 0;
+    void log(Severity severity, const char *) override { errors += severity == Severity::kERROR; }
+  } counter;
+  const DeviceMemory x(8), y(8);
+  void *bindings[] = {x.data, y.data};
+  EXPECT(buildsAndRuns(counter, bindings));
+  long turn = 0;
+  for (; allocationsLeft < 0; turn++) {
+    counter.errors = 0;
+    allocationsLeft = turn;
+    EXPECT(buildsAndRuns(counter, bindings) ? counter.errors == 0 : counter.errors == 1);
+  }
+  allocationsLeft = -1;
+  EXPECT(turn > 20);
+}
+
 }  // namespace
+
+void *operator new(size_t bytes) {
+  const bool fails = allocationsLeft >= 0 && allocationsLeft-- == 0;
+  if (void *memory = fails ? nullptr : std::malloc(bytes + 1)) return memory;
+  throw std::bad_alloc();
+}
+void operator delete(void *memory) noexcept { std::free(memory); }
 
 int main(int argc, char **argv) {
 #define CASE(name) {#name, name}
-  const std::map<std::string, void (*)(Recorder &)> cases = {
-      CASE(writesProfiles),      CASE(runsByBinding),
-      CASE(runsByName),          CASE(runsOneShapeWithoutSettingIt),
-      CASE(runsAnImplicitBatch), CASE(changesTheNetwork),
-      CASE(allocatesOutputs),    CASE(refusesBuilds),
-      CASE(refusesRuns),         CASE(outlivesItsLoggers)};
+  const std::map<std::string, void (*)(Recorder &)> cases = {CASE(writesProfiles),
+                                                             CASE(runsByBinding),
+                                                             CASE(runsByName),
+                                                             CASE(runsOneShapeWithoutSettingIt),
+                                                             CASE(runsAnImplicitBatch),
+                                                             CASE(changesTheNetwork),
+                                                             CASE(allocatesOutputs),
+                                                             CASE(refusesBuilds),
+                                                             CASE(refusesRuns),
+                                                             CASE(outlivesItsLoggers),
+                                                             CASE(survivesEachFailedAllocation)};
   const auto test = sample::gLogger.defineTest("programs", argc, argv);
   cudaSetDevice(0);
   Recorder logger;
