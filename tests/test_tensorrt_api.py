@@ -102,6 +102,15 @@ def test_a_parsed_network_can_be_changed_and_built_again(shop):
     shop.log.expect("distinct names")
 
 
+@pytest.mark.parametrize("name", ["mnist_cntk", "ppocr_cls", "yunet"])
+def test_a_parsed_model_gives_what_a_direct_build_does(shared_models, name):
+    path, x = shared_models / name / "model.onnx", np.load(shared_models / name / "input_0.npy")
+    engine = tenon.build(path, device="cpu", precision="fp32")
+    want = engine.run({engine.inputs[0].name: x}).values()
+    for got, array in zip(Workshop(model=path.read_bytes()).run(x), want, strict=True):
+        np.testing.assert_allclose(got, array, rtol=1e-3, atol=1e-4)
+
+
 def test_a_model_with_branches_lists_them_as_one_layer():
     def choose(net):
         x = net.input(2)

@@ -98,12 +98,18 @@ void tn_network_release(void *object) {
   tn_free(network);
 }
 
-// An engine has its own references to the weights that it needs, though not to attributes.
+// An engine has its own references to the weights that it needs, but borrows attributes. It has no
+// Constant nodes, in which some exporters keep all the weights.
 void tn_network_destroy(tn_network *network) {
   if (!network) return;
   for (size_t i = 0; i < network->graph->values.count; i++) {
     tn_value *value = network->graph->values.items[i];
     if (*value->name || value->uses) tn_tensor_release(&value->tensor);
+  }
+  TN_EACH_NODE(node, network->graph) {
+    const tn_attribute *held =
+        node->op == &tn_op_constant ? tn_node_attribute(node, "value") : NULL;
+    if (held) tn_tensor_release(&network->graph->values.items[held->tensor->id]->tensor);
   }
   tn_map_clear(&network->values);
   tn_network_release(network);

@@ -20,9 +20,11 @@ static tn_status constant_expand(tn_rewriter *rw, const tn_node *node, tn_value 
   const tn_info *info = &tn_node_output(node)->info;
   tn_tensor tensor;
   if (value->kind == TN_ATTRIBUTE_TENSOR) {
-    // Moved, not shared, so that a weight which is folded away is freed.
+    // Moved, so that a weight which is folded away is freed. A graph's copy only borrows it.
     tensor = tn_tensor_share(&value->tensor->tensor);
-    tn_tensor_release(&rw->graph->values.items[value->tensor->id]->tensor);
+    size_t id = value->tensor->id;
+    tn_value *own = id < rw->graph->values.count ? rw->graph->values.items[id] : NULL;
+    if (own == value->tensor) tn_tensor_release(&own->tensor);
   } else {
     tn_shape shape = tn_info_shape(info);
     TN_TRY(tn_tensor_create(info->type, &shape, &tensor));
