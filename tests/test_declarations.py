@@ -25,4 +25,4 @@ def test_the_driver_and_nvrtc_are_declared_as_nvidia_declares_them():
 
 
 def test_the_public_headers_are_also_cxx():
-    compile_cxx("-Wall", "-Wextra", "-Werror", "-xc++", ROOT / "include" / "tenon" / "plugin.h")
+    compile_cxx("-Wall", "-Wextra", "-Werror", "-xc++", ROOT / "include" / "tenon" / "network.h")

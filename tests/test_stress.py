@@ -8,6 +8,7 @@ from functools import partial
 
 import pytest
 from cases import FAMILIES
+from nets import Net
 from stress_models import MODELS, write, write_caffe
 
 IS_FULL = os.environ.get("TENON_STRESS") == "full"
@@ -59,6 +60,13 @@ def test_failed_host_allocations(stress_on):
 def test_failed_allocations_for_a_caffe_network(tenon, stress_on):
     write_caffe(tenon.scratch / "caffe")
     assert stress_on("cpu", "allocations", "host", 0 if IS_FULL else 4, "caffe")["build"]
+
+
+def test_failed_allocations_while_a_network_is_made(tenon, stress_on):
+    net = Net()
+    x = net.input(1, 4, dtype="float16", name="x")
+    net.finish(net.Add(x, x, name="twice")).save(tenon.scratch / "halves")
+    assert stress_on("cpu", "networks")["refusals"]
 
 
 def test_a_build_does_not_prove_less_for_lack_of_memory(tenon, stress_on):
