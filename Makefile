@@ -23,7 +23,7 @@ SANITIZED = LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-fi
 	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1
 
 .PHONY: all python programs demo docs test test-models lint format test-gpu memcheck-gpu bench-gpu bench-cpu \
-	bench-older bench-start bench-python bench-checks bench-scale fuzz test-stress test-threads clean
+	bench-older bench-start bench-python bench-compat bench-checks bench-scale fuzz test-stress test-threads clean
 
 all:
 	@tools/setup.sh build
@@ -106,6 +106,9 @@ bench-cpu: python
 
 bench-python: python
 	PYTHONPATH=build/python $(PYTHON) bench/overhead.py
+
+bench-compat: python
+	PYTHONPATH=build/python $(PYTHON) bench/compat.py
 
 bench-checks: programs
 	build/bench_checks $(ARGS)

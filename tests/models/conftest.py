@@ -1,7 +1,6 @@
 """Gets the models' files, and prints what the tests measured."""
 
 import fcntl
-import importlib.util
 import os
 import shutil
 import subprocess
@@ -9,13 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from zoo import FOLDER, MODELS, path_of
-
-
-def require(*packages):
-    for package in packages:
-        if not importlib.util.find_spec(package):
-            pytest.skip(f"{package} is not installed; see tests/models/requirements.txt")
+from zoo import FOLDER, MODELS, path_of, require
 
 
 def download(model, path):

@@ -1,14 +1,22 @@
 """The models that `make test-models` runs, their inputs, and the folder that keeps their files."""
 
+import importlib.util
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 FOLDER = Path(os.environ.get("TENON_ZOO", Path(__file__).resolve().parents[2] / "build" / "zoo"))
 EXPORTERS = ("torchscript", "dynamo")
+
+
+def require(*packages):
+    for package in packages:
+        if not importlib.util.find_spec(package):
+            pytest.skip(f"{package} is not installed; see tests/models/requirements.txt")
 
 
 def pictures(batch, height, width):
