@@ -37,7 +37,8 @@ def main() -> int:
     network = builder.create_network()
     trt.OnnxParser(network, builder.logger).parse(model)
     built = builder.build_engine(network, builder.create_builder_config())
-    assert built and (context := built.create_execution_context())
+    context = built.create_execution_context() if built else None
+    assert context
 
     base = median_us(lambda: native.run(feeds, out=out))
     print(f"| On {engine.device} | Microseconds | More than native |\n|---|---:|---:|")
