@@ -230,6 +230,13 @@ def test_every_refused_run_fails_the_next_copy_and_a_right_one_then_works(device
     expect_failure(log, context.execute_v2([x, y]), y, "closed")
 
 
+def test_a_profiler_is_told_that_it_will_not_be_called(shop):
+    context = shop.build().create_execution_context()
+    assert context.profiler is None
+    context.profiler = trt.Profiler()
+    shop.log.expect("profiler", "--dumpProfile", severity=trt.Logger.WARNING)
+
+
 def test_samples_that_would_be_ignored_are_refused(device):
     shop = Workshop(model=model(lambda net: affine(net, rows=2)))
     context = shop.build().create_execution_context()
@@ -245,6 +252,8 @@ def test_samples_that_would_be_ignored_are_refused(device):
     )
     context = shop.build().create_execution_context()
     expect_failure(shop.log, context.execute(6, [x, y]), y, "is 6", "max_batch_size is 5")
+    expect_failure(shop.log, context.execute_v2([x, y]), y, "batch of 6", "would be ignored")
+    assert context.execute(1, [x, y])
 
 
 class Allocator(trt.IOutputAllocator):

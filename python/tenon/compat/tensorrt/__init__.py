@@ -13,11 +13,6 @@ from ._allocator import IOutputAllocator
 from ._builder import Builder
 from ._config import (
     IBuilderConfig,
-    IInt8Calibrator,
-    IInt8EntropyCalibrator,
-    IInt8EntropyCalibrator2,
-    IInt8LegacyCalibrator,
-    IInt8MinMaxCalibrator,
     IOptimizationProfile,
     ITimingCache,
 )
@@ -54,6 +49,15 @@ from ._enums import (
     TensorLocation,
     TopKOperation,
     UnaryOperation,
+)
+from ._hooks import (
+    IGpuAllocator,
+    IInt8Calibrator,
+    IInt8EntropyCalibrator,
+    IInt8EntropyCalibrator2,
+    IInt8LegacyCalibrator,
+    IInt8MinMaxCalibrator,
+    IProfiler,
 )
 from ._layer import ILayer
 from ._layers.math import (
@@ -117,7 +121,7 @@ __tenon_version__ = _native.VERSION
 float32, float16, bfloat16 = DataType.FLOAT, DataType.HALF, DataType.BF16
 int8, int32, int64, uint8 = DataType.INT8, DataType.INT32, DataType.INT64, DataType.UINT8
 bool = DataType.BOOL
-ResizeMode = InterpolationMode
+ResizeMode, Profiler = InterpolationMode, IProfiler
 DimsCHW, DimsNCHW = Dims3, Dims4
 
 # Annotations copied from TensorRT's messages say `trt.tensorrt.ICudaEngine`.

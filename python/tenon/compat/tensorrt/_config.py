@@ -7,7 +7,6 @@ from typing import Any
 
 from ._enums import (
     BuilderFlag,
-    CalibrationAlgoType,
     DeviceType,
     HardwareCompatibilityLevel,
     MemoryPoolType,
@@ -52,32 +51,6 @@ class ITimingCache(Object):
 
     def reset(self) -> bool:
         return True
-
-
-class IInt8Calibrator:
-    """Never called, since Tenon builds float16 in place of INT8."""
-
-    def get_algorithm(self) -> CalibrationAlgoType:
-        return CalibrationAlgoType.ENTROPY_CALIBRATION_2
-
-
-class IInt8EntropyCalibrator2(IInt8Calibrator):
-    pass
-
-
-class IInt8EntropyCalibrator(IInt8Calibrator):
-    def get_algorithm(self) -> CalibrationAlgoType:
-        return CalibrationAlgoType.ENTROPY_CALIBRATION
-
-
-class IInt8MinMaxCalibrator(IInt8Calibrator):
-    def get_algorithm(self) -> CalibrationAlgoType:
-        return CalibrationAlgoType.MINMAX_CALIBRATION
-
-
-class IInt8LegacyCalibrator(IInt8Calibrator):
-    def get_algorithm(self) -> CalibrationAlgoType:
-        return CalibrationAlgoType.LEGACY_CALIBRATION
 
 
 class IBuilderConfig(Flags):

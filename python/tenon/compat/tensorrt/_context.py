@@ -11,8 +11,10 @@ from ..._errors import ArgumentError, Error, UnsupportedError
 from .. import _device, _memory
 from .._memory import address_of, locate
 from ._allocator import IOutputAllocator, deliver, reserve
+from ._enums import Severity
+from ._hooks import IProfiler
 from ._logger import report
-from ._types import Dims, InvalidDims, Object, checked, getter, integers, volume
+from ._types import Dims, InvalidDims, Object, checked, getter, integers, setter, volume
 
 if TYPE_CHECKING:
     from ._engine import ICudaEngine
@@ -25,7 +27,9 @@ class IExecutionContext(Object):
     device_memory = nvtx_verbosity = None
     all_shape_inputs_specified = True
 
-    get_engine = getter("engine")
+    _profiler: IProfiler | None = None
+
+    get_engine, set_profiler = getter("engine"), setter("profiler")
 
     def __init__(self, engine: ICudaEngine) -> None:
         self._engine = engine
@@ -43,6 +47,17 @@ class IExecutionContext(Object):
         self._refusals: dict[int, Error] = {}
 
     engine = property(operator.attrgetter("_engine"))
+
+    @property
+    def profiler(self) -> IProfiler | None:
+        return self._profiler
+
+    @profiler.setter
+    def profiler(self, profiler: IProfiler | None) -> None:
+        if profiler is not None:
+            advice = "Tenon calls no profiler; `tenon trtexec --dumpProfile` times each step"
+            self._logger.log(Severity.WARNING, advice)
+        self._profiler = profiler
 
     def destroy(self) -> None:
         self._context.close()
@@ -197,7 +212,7 @@ class IExecutionContext(Object):
             if len(pointers) != len(self._names):
                 pointers = self._of_profile(pointers)
             if batch is not None or self._engine._batch_axes:
-                self._set_batch(1 if batch is None else batch)
+                self._set_batch(batch)
             if self._refusals:
                 raise self._refusals.popitem()[1]
             if self._allocators:
@@ -218,8 +233,8 @@ class IExecutionContext(Object):
             raise ArgumentError(f"{len(pointers)} bindings were given, but the engine has {names}")
         return pointers[self._profile * count :][:count]
 
-    def _set_batch(self, batch: int) -> None:
-        engine = self._engine
+    def _set_batch(self, given: int | None) -> None:
+        engine, batch = self._engine, 1 if given is None else given
         if not engine._batch_axes:
             self._check_batch(batch)
             return
@@ -230,6 +245,9 @@ class IExecutionContext(Object):
         for index, info in enumerate(engine._engine.inputs):
             if (shape := self._shapes[index]) is None or shape[0] != batch:
                 self._set_shape(index, (batch, *engine._shape(info)))
+            # The caller has not said that one sample is all, so more are not to be ignored.
+            if given is None:
+                self._shapes[index] = None
 
     def _check_batch(self, batch: int) -> None:
         """With an explicit batch, TensorRT ignores `batch_size` and leaves the rest unwritten."""

@@ -46,6 +46,8 @@ class Graph:
             return
         declared = {tensor: self.find(tensor) for tensor in self.inputs}
         self.network, self.batch_axes, self.is_settled = Network.empty(OPSET), 1, True
+        self.inputs = {}
+        self._forget_layers()
         for tensor, (dtype, shape) in declared.items():
             tensor._key = None
             self.declare(tensor, dtype, shape)
@@ -73,10 +75,13 @@ class Graph:
         key = tensor._key or self.network.fresh_name(tensor.name)
         self.network.set_input(key, dtype, (*[-1] * self.batch_axes, *shape))
         if tensor in self.inputs:
-            for layer in self.layers:
-                layer._forget()
+            self._forget_layers()
         tensor._key = key
         self.inputs[tensor] = None
+
+    def _forget_layers(self) -> None:
+        for layer in self.layers:
+            layer._forget()
 
     def find(self, tensor: ITensor) -> tuple[np.dtype[Any], tuple[int, ...]]:
         """Its type and shape, as the caller sees them."""

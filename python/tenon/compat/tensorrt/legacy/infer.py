@@ -4,7 +4,7 @@
 # ruff: noqa: F401
 # mypy: implicit-reexport
 
-from .. import _config, _context, _engine, _enums, _logger, _types
+from .. import _context, _engine, _enums, _hooks, _logger, _types
 from .._builder import Builder
 from .._engine import Runtime
 from .._enums import ActivationType, DataType, ElementWiseOperation, PoolingType, ScaleMode
@@ -15,7 +15,8 @@ Logger = _logger.ILogger
 ConsoleLogger = ColorLogger = _logger.Logger
 CudaEngine = _engine.ICudaEngine
 ExecutionContext = _context.IExecutionContext
-EntropyCalibrator = Int8EntropyCalibrator = _config.IInt8EntropyCalibrator
+EntropyCalibrator = Int8EntropyCalibrator = _hooks.IInt8EntropyCalibrator
+Profiler = _hooks.IProfiler
 DimsCHW, DimsNCHW = _types.Dims3, _types.Dims4
 DataType_kFLOAT, DataType_kHALF, DataType_kINT8 = DataType.FLOAT, DataType.HALF, DataType.INT8
 
