@@ -4,6 +4,7 @@ python bench/compat.py
 """
 
 import sys
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from tenon.compat import tensorrt as trt
 from tenon.compat.pycuda import driver as cuda
 
 TARGET_US = 10
+ROUNDS = 15
 
 
 def main() -> int:
@@ -40,14 +42,14 @@ def main() -> int:
     context = built.create_execution_context() if built else None
     assert context
 
-    base = median_us(lambda: native.run(feeds, out=out))
+    base = median_us(partial(native.run, feeds, out=out), ROUNDS)
     print(f"| On {engine.device} | Microseconds | More than native |\n|---|---:|---:|")
     print(f"| context.run with out | {base:.1f} | |")
     worst = 0.0
     for owner, given in pointers.items():
         bindings = list(map(int, given))
         assert context.execute_v2(bindings)
-        us = median_us(lambda bindings=bindings: context.execute_v2(bindings))  # type: ignore[misc]
+        us = median_us(partial(context.execute_v2, bindings), ROUNDS)
         print(f"| execute_v2 with {owner} pointers | {us:.1f} | {us - base:.1f} |")
         worst = max(worst, us - base)
     np.testing.assert_array_equal(cuda.from_device_like(owners[1], x), [[0, 2, 0, 4]])

@@ -21,17 +21,19 @@ OFFLINE = {"YOLO_OFFLINE": "true", "YOLO_AUTOINSTALL": "false", "POLYGRAPHY_AUTO
 def run(device, python_environment, tmp_path):
     def run(*words):
         environment = python_environment | OFFLINE | {"YOLO_CONFIG_DIR": str(tmp_path)}
-        done = subprocess.run(
-            [sys.executable, "-m", "tenon.compat", *words],
-            env=environment | ({"CUDA_VISIBLE_DEVICES": ""} if device == "cpu" else {}),
-            cwd=tmp_path,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-        )
-        print(done.stdout)
-        assert done.returncode == 0
-        return done.stdout
+        # In a file, so that a program which is stopped leaves it behind.
+        with (tmp_path / "output.log").open("w+") as log:
+            status = subprocess.call(
+                [sys.executable, "-u", "-m", "tenon.compat", *words],
+                env=environment | ({"CUDA_VISIBLE_DEVICES": ""} if device == "cpu" else {}),
+                cwd=tmp_path,
+                stdout=log,
+                stderr=log,
+            )
+            log.seek(0)
+            print(output := log.read())
+        assert status == 0
+        return output
 
     return run
 
