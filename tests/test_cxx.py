@@ -38,10 +38,10 @@ def program(pytestconfig, tmp_path_factory):
             compiler += ["-fsanitize=address"]
 
     @functools.cache
-    def compiled(name):
+    def compiled(name, *others):
         path = tmp_path_factory.mktemp("cxx") / name
-        source = ROOT / "tests" / "cxx" / f"{name}.cc"
-        compile_with(*compiler, source, "-o", path, f"-L{build}", "-ltenon", "-ldl")
+        sources = [ROOT / "tests" / "cxx" / f"{stem}.cc" for stem in (name, *others)]
+        compile_with(*compiler, *sources, "-o", path, f"-L{build}", "-ltenon", "-ldl")
         return path
 
     return compiled
@@ -79,7 +79,7 @@ def test_programs_of_each_generation_and_their_mistakes(tenon, program, device, 
     cases = re.findall(r"CASE\((\w+)\)[,}]", (ROOT / "tests/cxx/programs.cc").read_text())
     if device != "cpu":
         cases.remove("survivesEachFailedAllocation")  # It builds a hundred engines.
-    done = tenon.call(program("programs"), *cases, env=machine)
+    done = tenon.call(program("programs", "allocator"), *cases, env=machine)
     assert done.stdout.startswith("&&&& PASSED programs") and "outlivesItsLoggers" in cases
     assert "tenon: there is no tensor 'z'" in done.stderr
 
@@ -89,7 +89,7 @@ def test_profiles_cross_between_cxx_and_python(tenon, program, machine, folder):
 
     profiles = [[(1, 2), (2, 2), (3, 2)], [(4, 2), (5, 2), (8, 2)]]
     logger, plan = trt.Logger(), folder / "profiles.engine"
-    tenon.call(program("programs"), "writesProfiles", env=machine)
+    tenon.call(program("programs", "allocator"), "writesProfiles", env=machine)
     engine = trt.Runtime(logger).deserialize_cuda_engine(plan.read_bytes())
     assert [engine.get_tensor_profile_shape("x", n) for n in range(2)] == profiles
 
@@ -101,7 +101,7 @@ def test_profiles_cross_between_cxx_and_python(tenon, program, machine, folder):
         profile.set_shape("x", *shapes)
         config.add_optimization_profile(profile)
     plan.write_bytes(builder.build_serialized_network(network, config))
-    tenon.call(program("programs"), "runsByBinding", env=machine)
+    tenon.call(program("programs", "allocator"), "runsByBinding", env=machine)
 
 
 class FixedBatch:

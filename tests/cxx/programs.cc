@@ -11,6 +11,8 @@ using namespace nvinfer1;
 using Floats = std::vector<float>;
 using Context = std::unique_ptr<IExecutionContext>;
 
+extern long allocationsLeft;  // In allocator.cc.
+
 namespace {
 
 struct Destroyer {
@@ -230,8 +232,6 @@ bool buildsAndRuns(ILogger &logger, void *const *bindings) {
   return context && own(engine->serialize()) && context->executeV2(bindings);
 }
 
-long allocationsLeft = -1;  // Until one fails.
-
 void survivesEachFailedAllocation(Recorder & /*logger*/) {
   struct Counter : ILogger {
     int errors = 0;
@@ -251,13 +251,6 @@ void survivesEachFailedAllocation(Recorder & /*logger*/) {
 }
 
 }  // namespace
-
-void *operator new(size_t bytes) {
-  const bool fails = allocationsLeft >= 0 && allocationsLeft-- == 0;
-  if (void *memory = fails ? nullptr : std::malloc(bytes + 1)) return memory;
-  throw std::bad_alloc();
-}
-void operator delete(void *memory) noexcept { std::free(memory); }
 
 int main(int argc, char **argv) {
 #define CASE(name) {#name, name}
