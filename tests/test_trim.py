@@ -1,4 +1,4 @@
-"""Nodes that are taken out because they change nothing, or because a convolution can do their work."""
+"""Nodes that are taken out: they change nothing, or a convolution can do their work."""
 
 import numpy as np
 import pytest

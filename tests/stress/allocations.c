@@ -57,10 +57,13 @@ static tn_status register_plugin(scene *s) {
 
 static tn_status save(scene *s) { return tn_engine_save(s->engine, test_path("copy.engine")); }
 static tn_status save_to_memory(scene *s) { return tn_engine_save_to_memory(s->engine, &s->made); }
-static tn_status export(scene *s) { return tn_engine_export_to_memory(s->engine, &s->made); }
 static tn_status describe(scene *s) { return tn_engine_describe(s->engine, &s->made); }
 static tn_status make_context(scene *s) { return tn_context_create(s->engine, &s->context); }
 static tn_status run(scene *s) { return tn_context_run(s->context); }
+
+static tn_status export(scene *s) {
+  return model.exported ? tn_engine_export_to_memory(s->engine, &s->made) : NULL;
+}
 
 // An engine with several stages has no profile, and is only run.
 static tn_status profile(scene *s) {
@@ -150,8 +153,11 @@ static void expect_to_run(scene *s) {
 
 static void expect_plugin(scene *s) { EXPECT(s->plugin); }
 static void expect_file(scene *s) { expect_equal(s->made, model.file_of_loaded); }
-static void expect_export(scene *s) { expect_equal(s->made, model.exported); }
 static void expect_description(scene *s) { expect_equal(s->made, model.description); }
+
+static void expect_export(scene *s) {
+  if (model.exported) expect_equal(s->made, model.exported);
+}
 
 static void expect_filled(scene *s) {
   uint32_t got;
@@ -267,7 +273,8 @@ static void open_model(const char *name) {
   need_bindings(&s);
   OK(tn_engine_describe(s.engine, &model.description));
   OK(tn_engine_save_to_memory(s.engine, &model.file_of_loaded));
-  OK(tn_engine_export_to_memory(s.engine, &model.exported));
+  // A plugin's node has no standard form.
+  if (strcmp(name, "plugins") != 0) OK(tn_engine_export_to_memory(s.engine, &model.exported));
   OK(enqueue(&s));
   EXPECT(tn_engine_output_count(s.engine) < MOST_PORTS);
   for (size_t i = 0; i < tn_engine_output_count(s.engine); i++)
