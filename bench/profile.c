@@ -11,18 +11,13 @@
 #include "base/file.h"
 #include "flow/flow.h"
 #include "formats/onnx.h"
+#include "measure.h"
 #include "passes/passes.h"
 #include "plan/product.h"
 #include "plan/rehearsal.h"
 
 // The tensor cores' and the memory's measured rates, the cache, and the shortest launch.
 static const double FLOPS = 798e12, BANDWIDTH = 3e12, CACHE_BYTES = 25e6, LAUNCH = 0.75e-6;
-
-static void must(tn_status status) {
-  if (!status) return;
-  fprintf(stderr, "%s\n", tn_status_message(status));
-  exit(1);
-}
 
 static void print_log(void *user, tn_severity severity, const char *message) {
   (void)user, (void)severity;
@@ -71,17 +66,17 @@ static void print_step(tn_job *job, double seconds) {
 static void profile(const char *path, const tn_executable *executable, const tn_shape *shape) {
   tn_plan *plan;
   tn_rehearsal rehearsal;
-  must(tn_plan_create(executable, &(tn_feed){shape}, &plan));
-  must(tn_plan_prepare(plan));
-  must(tn_rehearsal_init(&rehearsal, plan));
+  check(tn_plan_create(executable, &(tn_feed){shape}, &plan));
+  check(tn_plan_prepare(plan));
+  check(tn_rehearsal_init(&rehearsal, plan));
   size_t steps = executable->schedule->steps.count;
   double whole, before = 0, floors = 0;
-  must(tn_rehearsal_time(&rehearsal, 0, steps, 100, &whole));
+  check(tn_rehearsal_time(&rehearsal, 0, steps, 100, &whole));
   printf("step       us   floor\n");
   for (size_t step = 0; step < steps; step++) {
     double seconds;
     tn_job job;
-    must(tn_rehearsal_time(&rehearsal, 0, step + 1, before < 500e-6 ? 15 : 3, &seconds));
+    check(tn_rehearsal_time(&rehearsal, 0, step + 1, before < 500e-6 ? 15 : 3, &seconds));
     tn_plan_job(plan, step, NULL, &job);
     print_step(&job, seconds - before);
     before = seconds;
@@ -96,10 +91,10 @@ static void profile(const char *path, const tn_executable *executable, const tn_
 static tn_graph *read_model(const char *path, tn_pool *pool) {
   tn_blob *bytes;
   tn_graph *graph;
-  must(tn_file_read(path, &bytes));
-  must(tn_onnx_import(tn_blob_span(bytes), &(tn_onnx_options){.path = path}, &graph));
+  check(tn_file_read(path, &bytes));
+  check(tn_onnx_import(tn_blob_span(bytes), &(tn_onnx_options){.path = path}, &graph));
   tn_blob_release(bytes);
-  must(tn_graph_simplify(graph, pool));
+  check(tn_graph_simplify(graph, pool));
   return graph;
 }
 
@@ -119,13 +114,13 @@ int main(int argc, char **argv) {
   tn_backend *backend;
   tn_flow *flow;
   tn_tuning *tuning;
-  must(tn_cuda_open(0, argv[1][4] ? (int)strtol(argv[1] + 5, NULL, 10) : 0, &backend));
-  must(tn_backend_enter(backend));
+  check(tn_cuda_open(0, argv[1][4] ? (int)strtol(argv[1] + 5, NULL, 10) : 0, &backend));
+  check(tn_backend_enter(backend));
   tn_graph *graph = read_model(argv[2], backend->pool);
-  must(tn_flow_create(backend, graph, TN_PRECISION_FP16, SIZE_MAX, &flow));
+  check(tn_flow_create(backend, graph, TN_PRECISION_FP16, SIZE_MAX, &flow));
   if (!flow->is_plain || graph->inputs.count != 1)
-    must(tn_error(TN_UNSUPPORTED, "%s has several inputs or stages", argv[2]));
-  must(tn_flow_tune(flow, &(tn_flow_profiles){shapes, count, .timed = true}, &tuning));
+    check(tn_error(TN_UNSUPPORTED, "%s has several inputs or stages", argv[2]));
+  check(tn_flow_tune(flow, &(tn_flow_profiles){shapes, count, .timed = true}, &tuning));
   tn_depot_reset(&flow->depot, tuning);
   for (size_t i = 0; i < count; i++) profile(argv[2], flow->stages.items[0].segment, &shapes[i]);
   tn_flow_destroy(flow);

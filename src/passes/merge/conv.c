@@ -1,7 +1,7 @@
 // What a convolution takes in: a gate or a batch norm before it, or a projection beside it.
 #include "ops/image/conv_merged.kernel.h"
 #include "passes/keep.h"
-#include "passes/merge/rules.h"
+#include "passes/merge/layers.h"
 
 // Whether the tile kernels will take it, and may round its operands.
 static bool is_plain_conv(const tn_node *node) {
@@ -11,24 +11,6 @@ static bool is_plain_conv(const tn_node *node) {
   return weights->constant && weights->constant->bytes && weights->rank <= 4 &&
          tn_type_in(weights->type, 1 << TN_FLOAT32 | 1 << TN_FLOAT16) &&
          (!bias || bias->info.constant) && ((const tn_window *)node->params)->groups == 1;
-}
-
-static bool has_one_tap(const tn_node *conv) {
-  const tn_window *w = conv->params;
-  for (int i = 0; i < TN_WINDOW_AXES; i++)
-    if (w->taps[i] > 1 || w->pads_before[i] || w->pads_after[i]) return false;
-  return true;
-}
-
-static bool is_pointwise(const tn_node *conv) {
-  const int64_t *strides = ((const tn_window *)conv->params)->strides;
-  return has_one_tap(conv) && strides[0] == 1 && strides[1] == 1;
-}
-
-// The producer of `value`, if it is an `op` that only `reader` needs.
-static tn_node *private_producer(const tn_value *value, const tn_op *op, const tn_node *reader) {
-  tn_node *producer = tn_value_producer_if(value, op);
-  return producer && !producer->keeps && tn_value_sole_user(value) == reader ? producer : NULL;
 }
 
 // Whether its shape is [images, channels, 1...] for the channels of `image`.
@@ -55,9 +37,9 @@ static bool is_gate(const tn_value *value) {
 }
 
 tn_status tn_merge_gate(tn_rewriter *rw, tn_node *node) {
-  if (!is_plain_conv(node) || !is_pointwise(node)) return NULL;
+  if (!is_plain_conv(node) || !tn_conv_is_pointwise(node)) return NULL;
   const tn_info *image = &tn_node_input(node, 0)->info;
-  const tn_node *mul = private_producer(tn_node_input(node, 0), &tn_op_mul, node);
+  const tn_node *mul = tn_private_producer(tn_node_input(node, 0), &tn_op_mul, node);
   for (int side = 0; mul && side < 2; side++) {
     tn_value *x = tn_node_input(mul, side), *gate = tn_node_input(mul, !side);
     if (!tn_info_same_shape(&x->info, image) || x->info.constant ||
@@ -73,7 +55,7 @@ tn_status tn_merge_gate(tn_rewriter *rw, tn_node *node) {
 
 // Takes `op` with a constant for each channel off the image, and gives that constant, or NULL.
 static tn_value *peel(tn_value **image, const tn_op *op, const tn_node **reader) {
-  const tn_node *node = private_producer(*image, op, *reader);
+  const tn_node *node = tn_private_producer(*image, op, *reader);
   if (!node) return NULL;
   int side = tn_node_input(node, 0)->info.constant ? 1 : 0;
   tn_value *x = tn_node_input(node, side), *constant = tn_node_input(node, !side);
@@ -110,8 +92,8 @@ static bool is_normalised_for_free(const tn_value *x) {
 tn_status tn_merge_leading_norm(tn_rewriter *rw, tn_node *node) {
   if (!is_plain_conv(node)) return NULL;
   const int64_t *taps = ((const tn_window *)node->params)->taps;
-  const tn_node *relu = private_producer(tn_node_input(node, 0), &tn_op_relu, node);
-  if (relu ? !is_pointwise(node) : taps[0] + taps[1] > TN_MOST_SHIFTED_TAPS) return NULL;
+  const tn_node *relu = tn_private_producer(tn_node_input(node, 0), &tn_op_relu, node);
+  if (relu ? !tn_conv_is_pointwise(node) : taps[0] + taps[1] > TN_MOST_SHIFTED_TAPS) return NULL;
   const tn_node *reader = relu ? relu : node;
   tn_value *x = tn_node_input(reader, 0), *shifts = peel(&x, &tn_op_add, &reader);
   tn_value *scales = shifts ? peel(&x, &tn_op_mul, &reader) : NULL;
@@ -123,18 +105,15 @@ tn_status tn_merge_leading_norm(tn_rewriter *rw, tn_node *node) {
 }
 
 static void merge_shortcut(tn_rewriter *rw, const tn_node *conv, const tn_node *shortcut) {
-  enum { CONV_ATTRIBUTES = 6 };
   tn_value *bias = tn_node_input(conv, 2), *other = tn_node_input(shortcut, 2);
   bias = bias && other ? TN_EMIT(rw, "Add", bias, other) : bias ? bias : other;
-  if (rw->failure || (bias && !bias->info.constant) || conv->attribute_count > CONV_ATTRIBUTES)
-    return;
-  tn_attribute attributes[CONV_ATTRIBUTES + 2] = {TN_INTS("shortcut_strides",
-                                                          ((tn_window *)shortcut->params)->strides,
-                                                          tn_node_output(conv)->info.rank - 2)};
-  for (int i = 0; i < conv->attribute_count; i++) attributes[1 + i] = conv->attributes[i];
-  tn_value *sum = TN_EMIT_WITH(rw, tn_op_shortcut_conv.name, attributes, tn_node_input(conv, 0),
-                               tn_node_input(conv, 1), bias, tn_node_input(shortcut, 0),
-                               tn_node_input(shortcut, 1));
+  if (rw->failure || (bias && !bias->info.constant)) return;
+  tn_attribute strides = TN_INTS("shortcut_strides", ((tn_window *)shortcut->params)->strides,
+                                 tn_node_output(conv)->info.rank - 2);
+  tn_value *inputs[] = {tn_node_input(conv, 0), tn_node_input(conv, 1), bias,
+                        tn_node_input(shortcut, 0), tn_node_input(shortcut, 1)};
+  tn_value *sum =
+      tn_emit_over_conv(rw, conv, &tn_op_shortcut_conv, strides, inputs, TN_COUNT(inputs));
   if (!sum) return;
   sum->producer->name = tn_node_label(conv);
   sum->producer->op_type = conv->op_type;
@@ -143,14 +122,14 @@ static void merge_shortcut(tn_rewriter *rw, const tn_node *conv, const tn_node *
 
 tn_status tn_merge_projection(tn_rewriter *rw, tn_node *node) {
   if (node->op != &tn_op_add || node->keeps) return NULL;
-  const tn_node *left = private_producer(tn_node_input(node, 0), &tn_op_conv, node);
-  const tn_node *right = private_producer(tn_node_input(node, 1), &tn_op_conv, node);
+  const tn_node *left = tn_private_producer(tn_node_input(node, 0), &tn_op_conv, node);
+  const tn_node *right = tn_private_producer(tn_node_input(node, 1), &tn_op_conv, node);
   if (!is_plain_conv(left) || !is_plain_conv(right) || left == right ||
       !tn_info_same_shape(&tn_node_output(left)->info, &tn_node_output(right)->info))
     return NULL;
-  if (has_one_tap(right))
+  if (tn_conv_has_one_tap(right))
     merge_shortcut(rw, left, right);
-  else if (has_one_tap(left))
+  else if (tn_conv_has_one_tap(left))
     merge_shortcut(rw, right, left);
   return NULL;
 }

@@ -32,10 +32,9 @@ static bool is_worth_merging(const tn_abilities *abilities, const tn_info *image
 }
 
 tn_status tn_merge_expansion(tn_rewriter *rw, tn_node *node) {
-  enum { CONV_ATTRIBUTES = 6 };
   const tn_abilities *abilities = tn_merge_abilities(rw);
   if (!abilities->has_tensor_cores || abilities->float32_as != TN_FLOAT16 ||
-      !is_small_depthwise(node) || node->attribute_count > CONV_ATTRIBUTES)
+      !is_small_depthwise(node))
     return NULL;
   tn_activation activation;
   tn_dense_layer layer;
@@ -43,11 +42,11 @@ tn_status tn_merge_expansion(tn_rewriter *rw, tn_node *node) {
   x = tn_value_sole_user(x) ? tn_match_activation(x, &activation) : NULL;
   x = x ? tn_match_dense_layer(x, &layer) : NULL;
   if (!x || x->info.constant || !is_worth_merging(abilities, &x->info, &layer)) return NULL;
-  tn_attribute attributes[CONV_ATTRIBUTES + 2] = {TN_ACTIVATION("activation", activation)};
-  for (int i = 0; i < node->attribute_count; i++) attributes[1 + i] = node->attributes[i];
-  tn_rewriter_replace(
-      rw, TN_EMIT_WITH(rw, tn_op_expanded_depthwise.name, attributes, x, filters,
-                       tn_emit_biases(rw, tn_node_input(node, 2), filters, layer.outputs),
-                       layer.weights, tn_emit_biases(rw, layer.biases, filters, layer.outputs)));
+  tn_attribute between = TN_ACTIVATION("activation", activation);
+  tn_value *inputs[] = {x, filters,
+                        tn_emit_biases(rw, tn_node_input(node, 2), filters, layer.outputs),
+                        layer.weights, tn_emit_biases(rw, layer.biases, filters, layer.outputs)};
+  tn_rewriter_replace(rw, tn_emit_over_conv(rw, node, &tn_op_expanded_depthwise, between, inputs,
+                                            TN_COUNT(inputs)));
   return NULL;
 }

@@ -63,11 +63,23 @@ tn_value *tn_match_activation(const tn_value *result, tn_activation *out_activat
   return NULL;
 }
 
-static bool treats_pixels_alone(const tn_node *conv) {
+tn_node *tn_private_producer(const tn_value *value, const tn_op *op, const tn_node *reader) {
+  tn_node *producer = op ? tn_value_producer_if(value, op) : value->producer;
+  return producer && !producer->keeps && tn_value_sole_user(value) == reader ? producer : NULL;
+}
+
+bool tn_conv_has_one_tap(const tn_node *conv) {
   const tn_window *w = conv->params;
   for (int i = 0; i < TN_WINDOW_AXES; i++)
-    if (w->taps[i] > 1 || w->strides[i] > 1 || w->pads_before[i] || w->pads_after[i]) return false;
-  return w->groups == 1;
+    if (w->taps[i] > 1 || w->pads_before[i] || w->pads_after[i]) return false;
+  return true;
+}
+
+bool tn_conv_is_pointwise(const tn_node *conv) {
+  const tn_window *w = conv->params;
+  for (int i = 0; i < TN_WINDOW_AXES; i++)
+    if (w->strides[i] > 1) return false;
+  return tn_conv_has_one_tap(conv) && w->groups == 1;
 }
 
 tn_value *tn_match_dense_layer(const tn_value *result, tn_dense_layer *out_layer) {
@@ -82,7 +94,7 @@ tn_value *tn_match_dense_layer(const tn_value *result, tn_dense_layer *out_layer
     if (!node || node->keeps || !tn_info_same_shape(&product->info, &result->info)) return NULL;
   }
   bool is_matmul = node->op == &tn_op_matmul && tn_node_input(node, 0)->info.rank == 2;
-  if (!is_matmul && (node->op != &tn_op_conv || !treats_pixels_alone(node))) return NULL;
+  if (!is_matmul && (node->op != &tn_op_conv || !tn_conv_is_pointwise(node))) return NULL;
   tn_value *weights = tn_node_input(node, 1);
   const tn_tensor *known = weights->info.constant;
   if (!known || !known->bytes || (is_matmul && known->shape.rank != 2) ||
@@ -102,6 +114,17 @@ tn_value *tn_emit_biases(tn_rewriter *rw, tn_value *biases, const tn_value *weig
   if (biases || rw->failure) return biases;
   rw->failure =
       tn_tensor_create(weights->info.type, &(tn_shape){.rank = 1, .dims = {count}}, &zeros);
-  if (!rw->failure) memset(zeros.data, 0, zeros.bytes);
   return tn_rewriter_constant(rw, zeros);
+}
+
+tn_value *tn_emit_over_conv(tn_rewriter *rw, const tn_node *conv, const tn_op *op,
+                            tn_attribute extra, tn_value *const *inputs, int count) {
+  static const char *const names[] = {"auto_pad",     "dilations", "group",
+                                      "kernel_shape", "pads",      "strides"};
+  tn_attribute attributes[TN_COUNT(names) + 2] = {extra}, *next = attributes + 1;
+  for (size_t i = 0; i < TN_COUNT(names); i++) {
+    const tn_attribute *given = tn_node_attribute(conv, names[i]);
+    if (given) *next++ = *given;
+  }
+  return tn_emit(rw, op->name, attributes, inputs, count);
 }

@@ -1,9 +1,15 @@
-// Recognises layers that a merged operator can hold. Each function works back from a layer's
+// Recognises layers that a merged operator can hold. Each `match` works back from a layer's
 // result, and gives its input: NULL if there is no such layer, or if any of it is kept in float32.
 #pragma once
 
 #include "ops/image/activation.h"
 #include "passes/merge/rules.h"
+
+// The producer of `value`, if only `reader` needs it, and it is an `op` or that is NULL.
+tn_node *tn_private_producer(const tn_value *value, const tn_op *op, const tn_node *reader);
+
+bool tn_conv_has_one_tap(const tn_node *conv);   // And no padding.
+bool tn_conv_is_pointwise(const tn_node *conv);  // Also one group, and no strides.
 
 // Nothing else reads the input, or what lies between it and the result.
 tn_value *tn_match_activation(const tn_value *result, tn_activation *out_activation);
@@ -19,3 +25,6 @@ tn_value *tn_match_dense_layer(const tn_value *result, tn_dense_layer *out_layer
 
 // Gives `biases` or, if that is NULL, `count` zeros of the type of `weights`.
 tn_value *tn_emit_biases(tn_rewriter *rw, tn_value *biases, const tn_value *weights, int64_t count);
+// An `op` with the attributes of `conv`, and one more.
+tn_value *tn_emit_over_conv(tn_rewriter *rw, const tn_node *conv, const tn_op *op,
+                            tn_attribute extra, tn_value *const *inputs, int count);

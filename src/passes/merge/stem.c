@@ -3,7 +3,7 @@
 #include "ops/image/stem.h"
 
 #include "passes/keep.h"
-#include "passes/merge/rules.h"
+#include "passes/merge/layers.h"
 
 static bool multiplies_halves(const tn_abilities *abilities, tn_type type) {
   return abilities->has_tensor_cores &&
@@ -45,20 +45,13 @@ static bool has_no_empty_window(const tn_window *pool) {
   return true;
 }
 
-// The node that makes the first input of `reader`, if it may be merged into that.
-static tn_node *private_source(const tn_node *reader) {
-  const tn_value *value = tn_node_input(reader, 0);
-  tn_node *source = value->producer;
-  return source && !source->keeps && tn_value_sole_user(value) == reader ? source : NULL;
-}
-
 // MaxPool(f(Stem(x))) -> f(Stem(x, pool)), which leaves f an ordinary epilogue, on fewer elements.
 tn_status tn_merge_stem_pool(tn_rewriter *rw, tn_node *node) {
   if (node->op != &tn_op_max_pool || node->keeps) return NULL;
-  const tn_node *stem = private_source(node), *activation = NULL;
+  const tn_node *stem = tn_private_producer(tn_node_input(node, 0), NULL, node), *activation = NULL;
   if (stem && commutes_with_max(stem)) {
     activation = stem;
-    stem = private_source(activation);
+    stem = tn_private_producer(tn_node_input(activation, 0), NULL, activation);
   }
   if (!stem || stem->op != &tn_op_stem || tn_stem_has_pool(stem) ||
       !tn_stem_takes(stem->params, node->params) || !has_no_empty_window(node->params))
