@@ -8,8 +8,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "backends/cuda/boxes.h"
 #include "backends/cuda/cuda.h"
+#include "backends/cuda/tactics/boxes.h"
 #include "base/file.h"
 #include "runtime/engine.h"
 

@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "backends/cuda/epilogue.h"
+#include "backends/cuda/tactics/epilogue.h"
 #include "base/hash.h"
 #include "plan/arena.h"
 

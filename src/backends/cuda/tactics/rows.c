@@ -1,0 +1,136 @@
+// Softmax and norms along one axis, by kernels/rows.cu. In variant n a thread holds 2^n octets.
+#include "backends/cuda/kernels/rows.h"
+
+#include "backends/cuda/tactics/spread.h"
+#include "ops/nn/standardize.kernel.h"
+
+enum { TEAM_BITS };  // The one option.
+enum { VARIANTS = 3, LONG_ROWS = VARIANTS - 1 };
+static_assert(1 << LONG_ROWS == TN_MOST_HELD_OCTETS, "the last variant takes any row");
+
+typedef struct {
+  const char *kind;  // As rows.cu names it.
+  int axis;
+  int order[TN_MAX_RANK];  // As the input lies, but with `axis` last.
+  bool is_strided, is_aligned;
+} row_step;
+
+static const char *kind_of(const tn_node *node) {
+  if (node->op == &tn_op_standardize)
+    return ((const tn_standardize_params *)node->params)->centres ? "LAYER_NORM" : "RMS_NORM";
+  return node->op == &tn_op_softmax           ? "SOFTMAX"
+         : node->op == &tn_op_softmax_or_zero ? "SOFTMAX_OR_ZERO"
+         : node->op == &tn_op_log_softmax     ? "LOG_SOFTMAX"
+                                              : NULL;
+}
+
+static bool read_site(const tn_site *site, row_step *r) {
+  *r = (row_step){.kind = kind_of(site->node), .axis = -1};
+  if (!r->kind) return false;
+  const tn_value *x = tn_node_input(site->node, 0);
+  tn_axes axes = *(const tn_axes *)site->node->params;
+  int rank = x->info.rank, count = 0;
+  for (int axis = 0; axis < rank; axis++) {
+    if (!(axes >> axis & 1) || tn_dim_is(x->info.dims[axis], 1)) continue;
+    if (r->axis >= 0) return false;
+    r->axis = axis;
+  }
+  if (r->axis < 0) return false;
+  tn_lie lie = tn_lie_of(site, x);
+  for (int i = 0; i < rank; i++)
+    if (lie.order[i] != r->axis) r->order[count++] = lie.order[i];
+  r->order[count] = r->axis;
+  r->is_strided = lie.innermost != r->axis;
+  r->is_aligned = lie.is_aligned && !r->is_strided;
+  return tn_site_has_floats(site, x);
+}
+
+static tn_fit fit(const tn_site *site, int variant) {
+  row_step r;
+  if (!read_site(site, &r) || !tn_epilogue_fits(site)) return TN_UNFIT;
+  return variant == 1 ? TN_FITS : TN_FITS_ANY_SHAPE;
+}
+
+static double estimate(const tn_site *site, const tn_call *call, const row_step *r, int variant,
+                       int bits) {
+  // On an H100. More octets to a thread take longer to start, and then share the team's overhead.
+  static const double launch[VARIANTS] = {1.45e-6, 1.55e-6, 2.65e-6};
+  static const double per_held_element[VARIANTS] = {1.03e-12, 0.94e-12, 0.64e-12};
+  int64_t length = call->args.out.dims[r->axis], rows = tn_view_count(&call->args.out) / length;
+  int64_t span = TN_OCTET << variant << bits, rounds = tn_ceil_div(length, span);
+  double seconds = (double)(rows * rounds * span) * per_held_element[variant];
+  if (rounds > 1)
+    seconds =
+        2 * seconds + tn_waiting_seconds(site, tn_teams_blocks(bits, rows), 3 * (double)rounds);
+  // A team that is too narrow, or too wide for rows that lie side by side, wastes sectors.
+  int adjacent_bits = r->is_strided ? TN_SMALL_BLOCK_BITS - bits : bits + 3;
+  bool is_scattered = adjacent_bits < 4 && (r->is_strided || length > TN_OCTET);
+  return launch[variant] + seconds * (is_scattered ? 1.5 : 1);
+}
+
+static void propose(const tn_site *site, const tn_call *call, tn_choice choice,
+                    tn_choices *choices) {
+  row_step r;
+  if (!read_site(site, &r) || !tn_call_is_small(call)) return;
+  int64_t length = call->args.out.dims[r.axis], held = TN_OCTET << choice.variant;
+  for (int bits = 0; bits <= TN_SMALL_BLOCK_BITS; bits++) {
+    bool holds_row = held << bits >= length;
+    bool is_widest = bits == TN_SMALL_BLOCK_BITS || (r.is_strided && bits == 4);
+    if (!holds_row && !(is_widest && choice.variant == LONG_ROWS)) continue;
+    choice.options[TEAM_BITS] = bits;
+    choice.seconds = estimate(site, call, &r, choice.variant, bits);
+    tn_choices_add(choices, choice);
+    if (holds_row) return;
+  }
+}
+
+static void describe(const tn_choice *choice, tn_phrase *phrase) {
+  tn_phrase_add(phrase, " octets%d team%d", 1 << choice->variant, 1 << choice->options[TEAM_BITS]);
+}
+
+static int type_of_input(const tn_site *site, int index) {
+  const tn_value *input = tn_node_input(site->node, index);
+  return input ? (int)tn_site_format(site, input)->type : 0;
+}
+
+static void write_source(const tn_site *site, int variant, tn_text *source) {
+  row_step r;
+  read_site(site, &r);
+  tn_source_epilogue(source, site, NULL, r.order, TN_OCTET);
+  tn_source_spread(source, site, r.is_aligned);
+  tn_text_add(source, "#define KIND %s\n", r.kind);
+  tn_source_define(source, "OCTETS", 1 << variant);
+  tn_source_define(source, "SCALE_TYPE", type_of_input(site, 1));
+  tn_source_define(source, "BIAS_TYPE", type_of_input(site, 2));
+  tn_source_define(source, "IS_ROUNDED",
+                   tn_site_format(site, tn_node_output(site->node))->type == TN_FLOAT16);
+  tn_source_include(source, "rows.cu");
+}
+
+static tn_status configure(const tn_job *job, tn_launches *launches) {
+  const tn_kernel_args *args = &job->call.args;
+  row_step r;
+  if (!read_site(&job->site, &r)) return tn_choice_refusal(&job->choice);
+  int bits = job->choice.options[TEAM_BITS];
+  tn_rows_params params = {.x = tn_access_of_view(&args->in[0], r.order, args->out.rank - 1),
+                           .scale = args->in[1].data,
+                           .bias = args->in[2].data,
+                           .teams = tn_teams_of(bits, r.is_strided),
+                           .epilogue = tn_epilogue_of_call(&job->call, r.order)};
+  if (job->call.op == &tn_op_standardize)
+    params.epsilon = ((const tn_standardize_params *)job->call.params)->epsilon;
+  tn_launch *launch = tn_launches_add(launches, "rows", tn_teams_blocks(bits, params.epilogue.rows),
+                                      TN_SMALL_BLOCK);
+  TN_LAUNCH_WITH(launch, params);
+  return NULL;
+}
+
+const tn_cuda_tactic tn_cuda_rows = {
+    {.name = "rows",
+     .variant_count = VARIANTS,
+     .fit = fit,
+     .propose = propose,
+     .describe = describe},
+    write_source,
+    configure,
+};

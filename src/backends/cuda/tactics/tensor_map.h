@@ -1,0 +1,13 @@
+// Descriptions of float16 tensors for Hopper's copy engine, in boxes of 64 swizzled channels.
+#pragma once
+
+#include "backends/cuda/tactics/epilogue.h"
+
+// A box is `box_rows` rows of a view with evenly spaced rows along `axis`.
+tn_status tn_map_matrix(const tn_view *view, int axis, int box_rows, tn_tensor_map *out_map);
+
+// Whether the fields of an im2col map can hold its window.
+bool tn_map_can_sweep(const tn_product *product);
+// A box is one tap of `box_rows` consecutive output pixels.
+tn_status tn_map_im2col(const tn_product *product, void *data, int box_rows,
+                        tn_tensor_map *out_map);
