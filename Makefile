@@ -103,6 +103,7 @@ bench-start: programs
 
 bench-cpu: python
 	PYTHONPATH=build/python $(PYTHON) bench/cpu.py $(ARGS)
+	PYTHONPATH=build/python $(PYTHON) bench/cpu_costs.py
 
 bench-python: python
 	PYTHONPATH=build/python $(PYTHON) bench/overhead.py
