@@ -9,6 +9,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/quota.h"
+
 double tn_system_seconds(void) {
   struct timespec now;
   clock_gettime(CLOCK_MONOTONIC, &now);
@@ -17,8 +19,9 @@ double tn_system_seconds(void) {
 
 int tn_system_cpus(void) {
   cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
-  return (int)tn_max(sysconf(_SC_NPROCESSORS_ONLN), 1);
+  int64_t count = sched_getaffinity(0, sizeof allowed, &allowed) ? sysconf(_SC_NPROCESSORS_ONLN)
+                                                                 : CPU_COUNT(&allowed);
+  return (int)tn_clamp(count, 1, tn_cpu_quota(""));
 }
 
 size_t tn_system_memory(void) {
@@ -31,7 +34,18 @@ size_t tn_system_free_memory(void) {
   return pages > 0 ? (size_t)pages * (size_t)sysconf(_SC_PAGESIZE) : 0;
 }
 
-int64_t tn_system_process(void) { return getpid(); }
+static int64_t forks;  // Written only by a child's first and only thread.
+static bool counts_forks;
+
+static void count_fork(void) { forks++; }
+static void start_counting_forks(void) { counts_forks = !pthread_atfork(NULL, NULL, count_fork); }
+
+// Not getpid(), where that can be avoided: every parallel loop asks.
+int64_t tn_system_process(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, start_counting_forks);
+  return counts_forks ? forks : getpid();
+}
 
 tn_status tn_system_watch_forks(void (*in_child)(void)) {
   if (!pthread_atfork(NULL, NULL, in_child)) return NULL;

@@ -5,11 +5,12 @@
 
 // A monotonic clock.
 double tn_system_seconds(void);
-// The CPUs that this process may use.
+// The CPUs that this process may use, by its affinity and its container's quota.
 int tn_system_cpus(void);
 // Physical memory, in bytes.
 size_t tn_system_memory(void);
 size_t tn_system_free_memory(void);
+// Differs between a process and the children that it forks later.
 int64_t tn_system_process(void);
 // Has `in_child` called in every child that this process forks from now on.
 tn_status tn_system_watch_forks(void (*in_child)(void));
