@@ -9,6 +9,7 @@ option(TENON_PYTHON "Build the Python package, which the tests imply" OFF)
 option(TENON_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(TENON_SANITIZE_THREADS "Build with ThreadSanitizer" OFF)
 option(TENON_FUZZ "Build the fuzzers, which need clang" OFF)
+option(TENON_IMITATE_AVX512 "Build the AVX-512 kernels from portable code, to test them anywhere" OFF)
 option(TENON_WERROR "Treat warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -38,15 +39,13 @@ endif()
 if(TENON_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link)
   add_compile_definitions(__SANITIZE_ADDRESS__)  # As gcc does.
-  # Unrolled and instrumented, it would take minutes to compile.
-  set_source_files_properties(src/backends/cpu/vector.c PROPERTIES COMPILE_OPTIONS
-                              "-O0;-fno-sanitize=fuzzer-no-link")
 endif()
 
 # ---- The library ----
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
-list(FILTER sources EXCLUDE REGEX "cpu/vector.c$")
+file(GLOB vector_kernels CONFIGURE_DEPENDS src/backends/cpu/kernels/*.c)
+list(REMOVE_ITEM sources ${vector_kernels})
 
 file(GLOB_RECURSE embedded RELATIVE ${PROJECT_SOURCE_DIR}/src CONFIGURE_DEPENDS
      src/ops/*kernel.h src/ops/program_limits.h src/backends/cuda/kernels/*.*)
@@ -64,7 +63,7 @@ target_include_directories(tenon_objects PUBLIC include src)
 set(objects $<TARGET_OBJECTS:tenon_objects>)
 
 function(add_vector_kernels isa)
-  add_library(tenon_${isa} OBJECT src/backends/cpu/vector.c)
+  add_library(tenon_${isa} OBJECT ${vector_kernels})
   target_include_directories(tenon_${isa} PRIVATE include src)
   target_compile_options(tenon_${isa} PRIVATE -DISA=${isa} -ffp-contract=fast ${ARGN})
   set(objects ${objects} $<TARGET_OBJECTS:tenon_${isa}> PARENT_SCOPE)
@@ -73,7 +72,12 @@ endfunction()
 add_vector_kernels(baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   add_vector_kernels(avx2 -mavx2 -mfma)
-  add_vector_kernels(avx512 -mavx512f -mfma)
+  if(TENON_IMITATE_AVX512)
+    target_compile_definitions(tenon_objects PRIVATE TN_IMITATE_AVX512)
+    add_vector_kernels(avx512 -DTN_IMITATE_AVX512 -Wno-psabi)
+  else()
+    add_vector_kernels(avx512 -mavx512f -mfma)
+  endif()
 endif()
 
 set(system_libraries m Threads::Threads ${CMAKE_DL_LIBS})

@@ -39,7 +39,9 @@ def print_table(cases: list[Case], threads: int) -> bool:
         theirs, ours, error = compare(case, threads)
         speed_ups.append(theirs / ours)
         errors.append(error)
-        print_row(f"`{case.name}`", f"{theirs:.4g} | {ours:.4g} | {theirs / ours:.2f} | {error:.0e}")
+        print_row(
+            f"`{case.name}`", f"{theirs:.4g} | {ours:.4g} | {theirs / ours:.2f} | {error:.0e}"
+        )
     print_row("Geometric mean", "", "", f"{statistics.geometric_mean(speed_ups):.2f}", "")
     return all(error < TOLERANCE for error in errors)
 

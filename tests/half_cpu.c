@@ -9,8 +9,8 @@
 #include <stdlib.h>
 
 #include "backends/cuda/cuda.h"
-#include "backends/cuda/tactics/boxes.h"
 #include "base/file.h"
+#include "plan/boxes.h"
 #include "runtime/engine.h"
 
 static const char *sabotage;

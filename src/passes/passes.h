@@ -19,8 +19,16 @@ tn_status tn_graph_infer(tn_graph *graph);
 // its nodes are of several opsets, and some are Tenon's own.
 tn_status tn_graph_lower(tn_graph *graph, tn_pool *pool);
 
+// The merged layers for which a back end has tactics.
+typedef enum {
+  TN_MERGES_NONE = 0,
+  TN_MERGES_SIMPLE,  // Norms along one axis, and what needs no operator of its own.
+  TN_MERGES_ALL,
+} tn_merges;
+
 // What decides whether a back end's tactic would fit a merged layer.
 typedef struct {
+  tn_merges merges;
   tn_type float32_as;     // How float32 is stored between layers.
   bool has_tensor_cores;  // For float16.
   int shared_bytes;       // The most on-chip memory that one block of threads may have.

@@ -1,6 +1,5 @@
 #include "plan/schedule.h"
 
-#include "passes/passes.h"
 #include "plan/views.h"
 
 bool tn_schedule_has_rows(const tn_schedule *schedule, const tn_value *value, const int *order) {
@@ -124,8 +123,9 @@ static tn_status fill(tn_schedule *schedule, const tn_graph *source, const tn_ex
   tn_graph *graph = schedule->graph;
   TN_TRY(tn_graph_infer(graph));
   const tn_policy *policy = &schedule->policy;
-  tn_abilities abilities = {policy->float32_as, policy->has_tensor_cores, policy->shared_bytes};
-  if (policy->merges_layers) TN_TRY(tn_graph_merge_layers(graph, abilities));
+  tn_abilities abilities = {policy->merges, policy->float32_as, policy->has_tensor_cores,
+                            policy->shared_bytes};
+  if (policy->merges) TN_TRY(tn_graph_merge_layers(graph, abilities));
   TN_TRY(tn_graph_fuse(graph, is_likely_view));
   for (size_t i = 0; i < graph->values.count; i++)
     TN_TRY(add_slot(schedule, graph->values.items[i]));

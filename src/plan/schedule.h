@@ -2,6 +2,7 @@
 // nodes are steps, and the format and home of every tensor.
 #pragma once
 
+#include "passes/passes.h"
 #include "plan/format.h"
 
 // What a back end asks of the tensors round convolutions and matrix products.
@@ -9,8 +10,8 @@ typedef struct {
   tn_type float32_as, float16_as;  // How those are stored. bfloat16 is stored as float32.
   bool aligns_rows;
   bool overlaps_branches;  // It can run steps at the same time.
-  bool merges_layers;      // It has tactics for what tn_graph_merge_layers makes.
-  // These two are passed on to it, in tn_abilities.
+  // The rest is passed on to tn_graph_merge_layers, in tn_abilities.
+  tn_merges merges;
   bool has_tensor_cores;
   int shared_bytes;
 } tn_policy;

@@ -2,16 +2,22 @@
 
 #include <stdio.h>
 
-#include "backends/cpu/tactics.h"
+#include "backends/cpu/tactics/tactics.h"
 
-// Here, and not in vector.c, where the compiler may use the instructions that they ask about.
+// Here, and not among the kernels, where the compiler may use the instructions that they ask about.
 bool tn_cpu_has_baseline(void) { return true; }
 
 #if defined(__x86_64__)
 bool tn_cpu_has_avx2(void) {
   return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
 }
-bool tn_cpu_has_avx512(void) { return tn_cpu_has_avx2() && __builtin_cpu_supports("avx512f"); }
+bool tn_cpu_has_avx512(void) {
+#ifdef TN_IMITATE_AVX512
+  return true;
+#else
+  return tn_cpu_has_avx2() && __builtin_cpu_supports("avx512f");
+#endif
+}
 static const tn_isa *const isas[] = {&tn_isa_avx512, &tn_isa_avx2, &tn_isa_baseline};
 #else
 static const tn_isa *const isas[] = {&tn_isa_baseline};
@@ -29,16 +35,22 @@ static const tn_cpu_tactic portable = {
     {.name = "portable", .variant_count = 1, .fit = tn_fits_all, .seconds = INFINITY},
     run_portable};
 
+#define ADDRESS(id) &tn_cpu_##id,
+static const tn_cpu_tactic *const templates[] = {TN_CPU_TACTICS(ADDRESS)};
+enum { MOST_VECTORISED = TN_COUNT(templates) * TN_COUNT(isas) };
+
 typedef struct {
   tn_backend base;
-  tn_cpu_tactic vectorised[2 * TN_COUNT(isas)];
-  const tn_tactic *tactics[2 * TN_COUNT(isas) + 1];
+  tn_cpu_tactic vectorised[MOST_VECTORISED];
+  char names[MOST_VECTORISED][32];
+  const tn_tactic *tactics[MOST_VECTORISED + 1];
 } cpu_backend;
 
 static tn_policy policy(const tn_backend *backend, tn_precision precision) {
   (void)backend;
   (void)precision;
-  return (tn_policy){.float32_as = TN_FLOAT32, .float16_as = TN_FLOAT32};
+  return (tn_policy){
+      .float32_as = TN_FLOAT32, .float16_as = TN_FLOAT32, .merges = TN_MERGES_SIMPLE};
 }
 
 static tn_status launch(const tn_job *job, void *stream) {
@@ -52,14 +64,15 @@ static void destroy(tn_backend *backend) {
   tn_free(backend);
 }
 
-static void add_tactic(cpu_backend *cpu, const tn_cpu_tactic *template, const tn_isa *isa,
-                       const char *name) {
-  tn_cpu_tactic *tactic = &cpu->vectorised[cpu->base.tactic_count];
+static void add_tactic(cpu_backend *cpu, const tn_cpu_tactic *template, const tn_isa *isa) {
+  size_t n = cpu->base.tactic_count++;
+  tn_cpu_tactic *tactic = &cpu->vectorised[n];
+  snprintf(cpu->names[n], sizeof cpu->names[n], "%s-%s", template->base.name, isa->name);
   *tactic = *template;
   tactic->isa = isa;
-  tactic->base.name = name;
+  tactic->base.name = cpu->names[n];
   tactic->base.seconds = 1.0 / isa->lanes;
-  cpu->tactics[cpu->base.tactic_count++] = &tactic->base;
+  cpu->tactics[n] = &tactic->base;
 }
 
 tn_status tn_cpu_open(int threads, tn_backend **out_backend) {
@@ -72,11 +85,9 @@ tn_status tn_cpu_open(int threads, tn_backend **out_backend) {
                            .launch = launch,
                            .destroy = destroy};
   snprintf(cpu->base.model, sizeof cpu->base.model, "CPU with %s vectors", tn_cpu_vectors());
-  for (size_t i = 0; i < TN_COUNT(isas); i++) {
-    if (!isas[i]->is_available()) continue;
-    add_tactic(cpu, &tn_cpu_gemm, isas[i], isas[i]->gemm_name);
-    add_tactic(cpu, &tn_cpu_window, isas[i], isas[i]->window_name);
-  }
+  for (size_t i = 0; i < TN_COUNT(isas); i++)
+    for (size_t j = 0; j < TN_COUNT(templates) && isas[i]->is_available(); j++)
+      add_tactic(cpu, templates[j], isas[i]);
   cpu->tactics[cpu->base.tactic_count++] = &portable.base;
   tn_status status = tn_pool_create(threads, &cpu->base.pool);
   if (status) destroy(&cpu->base);

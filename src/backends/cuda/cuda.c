@@ -27,7 +27,7 @@ static tn_policy policy(const tn_backend *backend, tn_precision precision) {
                      .float16_as = TN_FLOAT16,
                      .aligns_rows = true,
                      .overlaps_branches = true,
-                     .merges_layers = true,
+                     .merges = TN_MERGES_ALL,
                      .has_tensor_cores = gpu->arch >= 75,
                      .shared_bytes = gpu->block_shared_bytes};
 }

@@ -2,8 +2,7 @@
 
 #include "backends/cuda/kernels/spread.h"
 
-// Enough for a Concat, and for padding round two axes.
-enum { TN_MOST_BOXES = 9 };
+enum { TN_LAUNCHED_BOXES = 9 };
 
 typedef struct {
   tn_access access;  // Its strides may have wrapped round from negative ones.
@@ -23,5 +22,5 @@ typedef struct {
 typedef struct {
   float fill;
   uint32_t count;
-  tn_box_launch boxes[TN_MOST_BOXES];
+  tn_box_launch boxes[TN_LAUNCHED_BOXES];
 } tn_move_params;

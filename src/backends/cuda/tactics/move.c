@@ -1,8 +1,13 @@
 // Concats, slices, pads, and the reshapes and transposes that are no views, by kernels/move.cu.
+#include "backends/cuda/kernels/move.h"
+
 #include <stdlib.h>
 
-#include "backends/cuda/tactics/boxes.h"
 #include "backends/cuda/tactics/spread.h"
+#include "plan/boxes.h"
+
+static_assert((int)TN_LAUNCHED_BOXES == (int)TN_MOST_BOXES,
+              "one launch takes all of a step's boxes");
 
 static tn_fit fit(const tn_site *site, int variant) {
   (void)variant;
@@ -19,7 +24,10 @@ static void propose(const tn_site *site, const tn_call *call, tn_choice choice,
   (void)site;
   tn_boxes boxes;
   choice.seconds = tn_streaming_seconds(call);
-  if (tn_call_is_small(call) && tn_boxes_of_call(call, &boxes)) tn_choices_add(choices, choice);
+  if (!tn_call_is_small(call) || !tn_boxes_of_call(call, &boxes)) return;
+  for (int i = 0; i < boxes.count; i++)
+    if (boxes.items[i].rank > TN_OUTER_AXES + 1) return;
+  tn_choices_add(choices, choice);
 }
 
 static void write_source(const tn_site *site, int variant, tn_text *source) {

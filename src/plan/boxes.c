@@ -1,4 +1,4 @@
-#include "backends/cuda/tactics/boxes.h"
+#include "plan/boxes.h"
 
 #include "ops/tensor/index.kernel.h"
 #include "ops/tensor/pad.kernel.h"
@@ -20,16 +20,21 @@ static void join_axes(tn_box *box) {
   box->rank = kept;
 }
 
-static bool add(tn_boxes *boxes, tn_box box) {
-  for (int i = 0; i < box.rank; i++) {
-    tn_box_axis axis = box.axes[i];
-    if (!axis.size) return true;
+void tn_box_simplify(tn_box *box) {
+  for (int i = 0; i < box->rank; i++) {
+    tn_box_axis axis = box->axes[i];
     int at = i;
-    for (; at && box.axes[at - 1].to > axis.to; at--) box.axes[at] = box.axes[at - 1];
-    box.axes[at] = axis;
+    for (; at && box->axes[at - 1].to > axis.to; at--) box->axes[at] = box->axes[at - 1];
+    box->axes[at] = axis;
   }
-  join_axes(&box);
-  if (boxes->count == TN_MOST_BOXES || box.rank > TN_OUTER_AXES + 1) return false;
+  join_axes(box);
+}
+
+static bool add(tn_boxes *boxes, tn_box box) {
+  for (int i = 0; i < box.rank; i++)
+    if (!box.axes[i].size) return true;
+  if (boxes->count == TN_MOST_BOXES) return false;
+  tn_box_simplify(&box);
   boxes->items[boxes->count++] = box;
   return true;
 }

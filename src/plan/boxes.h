@@ -2,8 +2,10 @@
 // copy from one input.
 #pragma once
 
-#include "backends/cuda/kernels/move.h"
 #include "ops/call.h"
+
+// Enough for a Concat, and for padding round two axes.
+enum { TN_MOST_BOXES = 9 };
 
 typedef struct {
   int64_t size;
@@ -24,7 +26,9 @@ typedef struct {
   float fill;
 } tn_boxes;
 
+// Sorts and joins the axes of a box that is not empty, as tn_box says.
+void tn_box_simplify(tn_box *box);
+
 bool tn_op_moves_boxes(const tn_op *op);
-// For a call of such an operator whose output is not empty. False if this one is no few boxes of
-// at most TN_OUTER_AXES + 1 axes.
+// For a call of such an operator whose output is not empty. False if this one is no few boxes.
 bool tn_boxes_of_call(const tn_call *call, tn_boxes *out_boxes);

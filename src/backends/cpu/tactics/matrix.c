@@ -1,0 +1,85 @@
+#include "backends/cpu/tactics/matrix.h"
+
+void tn_reals_copy(const tn_isa *isa, tn_reals to, tn_reals from, int64_t rows, int64_t columns) {
+  if (to.type == TN_FLOAT32 && from.type == TN_FLOAT32) {
+    isa->copy((tn_cells){(float *)to.data, to.pitch, to.step},
+              (tn_cells){(float *)from.data, from.pitch, from.step}, rows, columns);
+    return;
+  }
+  for (int64_t r = 0; r < rows; r++)
+    for (int64_t c = 0; c < columns; c++)
+      tn_put_real(to.type, to.data, r * to.pitch + c * to.step,
+                  tn_get_real(from.type, from.data, r * from.pitch + c * from.step));
+}
+
+int tn_most_column_axes(const tn_view *view, const int *order) {
+  int count = 0;
+  for (int inner = -1; count < view->rank; count++) {
+    int axis = order[view->rank - 1 - count];
+    if (view->dims[axis] == 1) continue;
+    if (inner >= 0 && view->strides[axis] != view->strides[inner] * view->dims[inner]) break;
+    inner = axis;
+  }
+  return count;
+}
+
+static void add_row_axis(tn_matrix *m, int64_t size, int64_t stride) {
+  int last = m->rank - 1;
+  if (m->rows > 1 && stride == m->pitches[last] * m->sizes[last]) {
+    m->sizes[last] *= size;
+  } else {
+    if (m->rows > 1) last = m->rank++;
+    m->sizes[last] = size;
+    m->pitches[last] = stride;
+  }
+  m->rows *= size;
+}
+
+void tn_matrix_init(tn_matrix *matrix, const tn_view *view, const int *order, int column_axes) {
+  matrix->first = (tn_reals){view->data, (tn_type)view->type, .step = 1};
+  matrix->rows = matrix->columns = matrix->sizes[0] = matrix->rank = 1;
+  matrix->pitches[0] = 0;
+  for (int i = 0; i < view->rank; i++) {
+    int axis = order[view->rank - 1 - i];
+    if (view->dims[axis] == 1) continue;
+    if (i >= column_axes) {
+      add_row_axis(matrix, view->dims[axis], view->strides[axis]);
+      continue;
+    }
+    if (matrix->columns == 1) matrix->first.step = view->strides[axis];
+    matrix->columns *= view->dims[axis];
+  }
+  matrix->first.pitch = matrix->pitches[0];
+}
+
+// Gives the tile's first element, and how many of its rows are evenly spaced from there on.
+static tn_reals locate(const tn_matrix *m, tn_tile tile, int64_t *out_rows) {
+  int64_t offset = tile.column * m->first.step, row = tile.row;
+  *out_rows = m->rank == 1 ? tile.rows : tn_min(tile.rows, m->sizes[0] - row % m->sizes[0]);
+  for (int i = 0; i + 1 < m->rank; row /= m->sizes[i++])
+    offset += row % m->sizes[i] * m->pitches[i];
+  return tn_reals_after(m->first, offset + row * m->pitches[m->rank - 1]);
+}
+
+float *tn_matrix_rows(const tn_matrix *matrix, tn_tile tile) {
+  if (matrix->first.type != TN_FLOAT32 || matrix->first.step != 1) return NULL;
+  int64_t rows;
+  tn_reals first = locate(matrix, tile, &rows);
+  return rows == tile.rows ? (float *)first.data : NULL;
+}
+
+static void exchange(const tn_isa *isa, const tn_matrix *m, tn_tile tile, tn_reals other,
+                     bool writes) {
+  for (int64_t done = 0, rows; tile.rows; done += rows, tile.row += rows, tile.rows -= rows) {
+    tn_reals own = locate(m, tile, &rows), theirs = tn_reals_after(other, done * other.pitch);
+    tn_reals_copy(isa, writes ? own : theirs, writes ? theirs : own, rows, tile.columns);
+  }
+}
+
+void tn_matrix_read(const tn_isa *isa, const tn_matrix *matrix, tn_tile tile, tn_reals to) {
+  exchange(isa, matrix, tile, to, false);
+}
+
+void tn_matrix_write(const tn_isa *isa, const tn_matrix *matrix, tn_tile tile, tn_reals from) {
+  exchange(isa, matrix, tile, from, true);
+}
