@@ -69,9 +69,11 @@ class Programs:
             "UBSAN_OPTIONS": "exitcode=99:print_stacktrace=1",
         }
         environment = settings | dict(os.environ) | (env or {})
-        done = subprocess.run(
-            command, capture_output=True, text=True, errors="replace", env=environment, timeout=600
-        )
+        options = {"capture_output": True, "text": True, "errors": "replace", "timeout": 600}
+        done = subprocess.run(command, env=environment, **options)
+        # compute-sanitizer gives 0 for any program that ends before it uses the GPU.
+        if self.wrapper and status and not done.returncode:
+            done = subprocess.run(command[len(self.wrapper) :], env=environment, **options)
         assert done.returncode in ((0, 1) if status is None else (status,)), (
             done.stdout + done.stderr
         )

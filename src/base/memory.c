@@ -18,8 +18,9 @@ void *tn_calloc(size_t count, size_t size) {
 
 void *tn_aligned_alloc(size_t alignment, size_t bytes) {
   void *memory;
-  return could_fit(bytes) && posix_memalign(&memory, alignment, bytes ? bytes : 1) == 0 ? memory
-                                                                                        : NULL;
+  if (!could_fit(bytes) || posix_memalign(&memory, alignment, bytes ? bytes : 1)) return NULL;
+  tn_system_prefer_huge_pages(memory, bytes);
+  return memory;
 }
 
 void tn_free(void *memory) { free(memory); }
@@ -95,6 +96,7 @@ tn_status tn_blob_create(size_t size, tn_blob **out_blob) {
   atomic_init(&blob->refs, 1);
   blob->data = start + -(uintptr_t)start % TN_BLOB_ALIGNMENT;
   blob->size = size;
+  tn_system_prefer_huge_pages(blob->data, size);
   return NULL;
 }
 

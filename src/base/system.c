@@ -6,6 +6,7 @@
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -32,6 +33,11 @@ size_t tn_system_memory(void) {
 size_t tn_system_free_memory(void) {
   long pages = sysconf(_SC_AVPHYS_PAGES);
   return pages > 0 ? (size_t)pages * (size_t)sysconf(_SC_PAGESIZE) : 0;
+}
+
+void tn_system_prefer_huge_pages(void *memory, size_t bytes) {
+  const size_t page = (size_t)2 << 20, skipped = -(uintptr_t)memory % page;
+  if (bytes >= 2 * page) madvise((char *)memory + skipped, (bytes - skipped) / page * page, MADV_HUGEPAGE);
 }
 
 static int64_t forks;  // Written only by a child's first and only thread.

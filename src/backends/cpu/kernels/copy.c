@@ -62,11 +62,27 @@ static void transpose(tn_cells to, tn_cells from, int64_t rows, int64_t columns)
     copy_singly(cells_from(to, height, 0), cells_from(from, height, 0), rows - height, columns);
 }
 
+// From three planes to dense pixels, as nearly every network's first step does.
+static void interleave_three(tn_cells to, tn_cells from, int64_t rows) {
+  int64_t r = 0;
+  for (; r + 4 <= rows; r += 4) {
+    const float *first = from.data + r;
+    quad a = *(const quad *)first, b = *(const quad *)(first + from.step);
+    quad c = *(const quad *)(first + 2 * from.step), *pixels = (quad *)(to.data + 3 * r);
+    pixels[0] = (quad){a[0], b[0], c[0], a[1]};
+    pixels[1] = (quad){b[1], c[1], a[2], b[2]};
+    pixels[2] = (quad){c[2], a[3], b[3], c[3]};
+  }
+  if (r < rows) copy_singly(cells_from(to, r, 0), cells_from(from, r, 0), rows - r, 3);
+}
+
 // `to` is dense along its rows.
 static void copy_to_rows(tn_cells to, tn_cells from, int64_t rows, int64_t columns) {
   bool is_dense = rows == 1 || (to.pitch == columns && from.pitch == columns);
   if (from.step == 1 && is_dense)
     memcpy(to.data, from.data, (size_t)(rows * columns) * sizeof(float));
+  else if (columns == 3 && to.pitch == 3 && from.pitch == 1)
+    interleave_three(to, from, rows);
   else if (columns < 4 || (from.step != 0 && from.step != 1 && from.pitch != 1))
     copy_singly(to, from, rows, columns);
   else if (from.step == 1)

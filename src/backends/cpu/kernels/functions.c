@@ -30,11 +30,11 @@ INLINE vector mish_gate(vector x) {
   X(hard_swish, choose(a <= -3, splat(0), a * unit_clamp(a * (1.0f / 6) + 0.5f)))     \
   X(elu, exponential_linear(a, b))                                                    \
   X(selu, c * exponential_linear(a, b))                                               \
-  X(sigmoid, vector_sigmoid(a))                                                       \
-  X(swish, a * vector_sigmoid(a * b))                                                 \
+  X(sigmoid, 1 / inverse_gate(a))                                                     \
+  X(swish, a / inverse_gate(a * b))                                                   \
   X(mish, a * mish_gate(a))                                                           \
   X(gelu, 0.5f * a * (1 + vector_erf(a * 0.70710678f)))                               \
-  X(gelu_by_tanh, a * vector_sigmoid(1.59576912f * a * (1 + 0.044715f * a * a)))      \
+  X(gelu_by_tanh, a / inverse_gate(1.59576912f * a * (1 + 0.044715f * a * a)))        \
   X(exp, vector_exp(a))                                                               \
   X(erf, vector_erf(a))                                                               \
   X(tanh, vector_tanh(a))

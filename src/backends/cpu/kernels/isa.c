@@ -13,6 +13,7 @@ const tn_isa KERNEL(isa) = {
     .spread_patch = KERNEL(spread_patch),
     .gather_patch = KERNEL(gather_patch),
     .slide = KERNEL(slide),
+    .find_line_kernel = KERNEL(find_line_kernel),
     .find_function = KERNEL(find_function),
     .map_row = KERNEL(map_row),
     .blend = KERNEL(blend),

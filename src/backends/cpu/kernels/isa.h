@@ -80,6 +80,20 @@ typedef struct {
   tn_sink sink;
 } tn_windows;
 
+// ---- depthwise.c ----
+
+// Neighbouring outputs of a depthwise convolution, whose taps along the line adjoin.
+typedef struct {
+  const float *x;  // The start of the first line of the image that they meet.
+  int64_t lines, line_step, width, pitch, channels;
+  int64_t start, count;           // The column of the first output's first tap may be negative.
+  const float *biases, *weights;  // As in tn_windows, from the first tap of that line on.
+  int64_t weight_pitch;
+  tn_sink sink;
+} tn_line;
+
+typedef void (*tn_line_kernel)(const tn_line *line);
+
 // ---- functions.c ----
 
 typedef struct {
@@ -128,7 +142,8 @@ typedef struct {
   void (*gather_patch)(const float *points, int64_t step, int64_t channels, const float *biases,
                        const tn_sink *sink, const int64_t *rows);
   void (*slide)(const tn_windows *windows);
-  // NULL for an operator that has none.
+  // These two give NULL where there is none.
+  tn_line_kernel (*find_line_kernel)(int64_t taps, int64_t stride);
   tn_vector_function (*find_function)(const tn_op *op);
   // `out` may be `x`.
   void (*map_row)(const tn_row_function *function, const float *x, float *out);

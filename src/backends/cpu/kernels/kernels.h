@@ -19,6 +19,7 @@ void KERNEL(spread_patch)(const float *const *pixels, int64_t channels, float *p
 void KERNEL(gather_patch)(const float *points, int64_t step, int64_t channels, const float *biases,
                           const tn_sink *sink, const int64_t *rows);
 void KERNEL(slide)(const tn_windows *windows);
+tn_line_kernel KERNEL(find_line_kernel)(int64_t taps, int64_t stride);
 tn_vector_function KERNEL(find_function)(const tn_op *op);
 void KERNEL(map_row)(const tn_row_function *function, const float *x, float *out);
 void KERNEL(blend)(const float *image, tn_between y, const tn_between *xs, int64_t count,

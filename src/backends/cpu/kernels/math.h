@@ -47,12 +47,17 @@ SPECIALIZED vector vector_exp(vector x) {
   return (1 + e.excess) * two_to(half) * two_to(e.power - half);
 }
 
-// For x <= 0. Results below 1e-38 are 0, since arithmetic on those is slow.
-SPECIALIZED vector exp_of_negative(vector x) {
-  exponential e = split_exp(at_least(x, splat(-88)));
-  vector scale = two_to(e.power);
-  return scale * e.excess + scale;
+// Quicker: its error grows by a unit in the last place for every 8 of |x|. For |x| <= 88.7. Results
+// below 1e-38 are 0, since arithmetic on those is slow, and those above 2e38 are infinite.
+SPECIALIZED vector quick_exp(vector x) {
+  const float rounder = 0x1.8p23f + 127;  // The sum's low bits are a float's biased exponent.
+  vector rounded = x * 1.44269504f + rounder, r = x * 1.44269504f - (rounded - rounder);
+  return POLYNOMIAL(r, 0.00132647424f, 0.00967151765f, 0.0555073358f, 0.240222424f, 0.693147004f, 1) *
+         (vector)((words)rounded << 23);
 }
+
+// For x <= 0.
+INLINE vector exp_of_negative(vector x) { return quick_exp(at_least(x, splat(-88))); }
 
 // exp(x) - 1, for x <= 0.
 SPECIALIZED vector expm1_of_negative(vector x) {
@@ -61,9 +66,9 @@ SPECIALIZED vector expm1_of_negative(vector x) {
   return scale * e.excess + (scale - 1);
 }
 
-SPECIALIZED vector vector_sigmoid(vector x) {
-  vector e = exp_of_negative(-magnitude(x));
-  return choose(x < 0, e, splat(1)) / (1 + e);
+// 1 / sigmoid(x)
+SPECIALIZED vector inverse_gate(vector x) {
+  return 1 + quick_exp(at_most(at_least(-x, splat(-30)), splat(88.7f)));
 }
 
 SPECIALIZED vector vector_tanh(vector x) {

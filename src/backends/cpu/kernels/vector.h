@@ -34,7 +34,7 @@ enum { LANES = 4, REGISTERS = 16 };
 #define UNROLL
 #else
 #define SPECIALIZED INLINE
-#define UNROLL _Pragma("GCC unroll 16")
+#define UNROLL _Pragma("GCC unroll 32")
 #endif
 #define INLINE static inline __attribute__((always_inline))
 

@@ -1,4 +1,4 @@
-// Depthwise convolutions and pools, with vectors along the channels.
+// Pools, and depthwise convolutions of any shape, with vectors along the channels.
 #include "backends/cpu/kernels/kernels.h"
 
 // Several windows, or several vectors of one, are summed at once, to hide each sum's latency.

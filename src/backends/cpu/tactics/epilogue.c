@@ -1,5 +1,7 @@
 #include "backends/cpu/tactics/epilogue.h"
 
+#include "backends/cpu/tactics/idioms.h"
+
 // A program runs one instruction at a time over a block of at most this many elements. Where some
 // tensor lies across the rows, blocks are narrow, so that they use whole cache lines of it.
 enum { BLOCK = 512, CROSSED_COLUMNS = 32 };
@@ -31,11 +33,12 @@ void tn_epilogue_init(tn_epilogue *e, const tn_job *job, const int *order, int c
   e->job = job;
   e->isa = tn_job_isa(job);
   e->sink = tn_plain_sink(NULL, 0);
-  e->program = is_of_floats ? program : NULL;
+  e->program = program && is_of_floats ? &e->condensed : NULL;
   e->afterwards = is_of_floats ? NULL : program;
   e->read_operands = 0;
   e->reads_results = false;
-  for (int i = 0; e->program && i < program->count; i++) prepare_instruction(e, i);
+  if (e->program) tn_program_condense(program, &e->condensed);
+  for (int i = 0; e->program && i < e->program->count; i++) prepare_instruction(e, i);
   tn_matrix_init(&e->out, &job->call.args.out, order, column_axes);
   e->is_crossed = e->out.first.step > 1;
   for (int i = 0; i < job->call.operand_count; i++) {

@@ -13,6 +13,7 @@ typedef struct {
   // portable interpreter, which runs over the finished output.
   const tn_program *program, *afterwards;
 
+  tn_program condensed;
   unsigned read_operands;  // A bit for each.
   bool reads_results, is_crossed;
   tn_vector_function functions[TN_MAX_INSTRUCTIONS];

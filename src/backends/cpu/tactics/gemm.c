@@ -1,9 +1,9 @@
-// Convolutions and matrix products, term by term.
+// Convolutions and matrix products, term by term, with weights that are packed once.
 #include "backends/cpu/tactics/panels.h"
 
 static int64_t depth_of(const tn_product *p) { return tn_product_taps(p) * p->channels; }
 
-// Of one group or batch.
+// Of one group.
 static int64_t panels_size(const tn_isa *isa, const tn_product *p) {
   return tn_panels_size(isa, depth_of(p), p->outputs);
 }
@@ -11,7 +11,7 @@ static int64_t panels_size(const tn_isa *isa, const tn_product *p) {
 static tn_fit fit(const tn_site *site, int variant) {
   (void)variant;
   tn_product p;
-  return tn_product_of_site(site, &p) && !tn_product_is_depthwise(&p) ? TN_FITS : TN_UNFIT;
+  return tn_product_of_site(site, &p) && p.weights && !tn_product_is_depthwise(&p) ? TN_FITS : TN_UNFIT;
 }
 
 // About the share of the taps that lie in the image.
@@ -24,9 +24,6 @@ static void propose(const tn_site *site, const tn_call *call, tn_choice choice,
                     tn_choices *choices) {
   tn_product p;
   if (!tn_product_of_site(site, &p) || !tn_product_measure(call, &p)) return;
-  if (!p.weights)
-    choice.workspace =
-        (size_t)(p.batches * panels_size(tn_tactic_isa(choice.tactic), &p)) * sizeof(float);
   double rows = (double)p.pixels * share_inside(&p.y) * share_inside(&p.x);
   choice.seconds *= tn_multiplication_cost(rows, depth_of(&p), p.groups * p.outputs);
   tn_choices_add(choices, choice);
@@ -35,7 +32,7 @@ static void propose(const tn_site *site, const tn_call *call, tn_choice choice,
 // The panels of each group, and then all the biases.
 static size_t packed_size(const tn_tactic *tactic, const tn_site *site) {
   tn_product p;
-  if (!tn_product_of_site(site, &p) || !p.weights) return 0;
+  if (!tn_product_of_site(site, &p)) return 0;
   return (size_t)(p.groups * (panels_size(tn_tactic_isa(tactic), &p) + p.outputs)) * sizeof(float);
 }
 
@@ -66,50 +63,24 @@ static void pack(const tn_tactic *tactic, const tn_site *site, void *packed) {
 }
 
 typedef struct {
-  const tn_job *job;
   tn_product product;
-  tn_multiplication first;  // Of the first group and batch.
-  tn_matrix right;          // A right operand that is no constant, batch below batch.
+  tn_multiplication first;  // Of the first group.
 } work;
-
-static void pack_right_panel(void *context, int64_t index) {
-  const work *w = context;
-  const tn_product *p = &w->product;
-  const tn_isa *isa = w->first.isa;
-  int64_t panels = tn_ceil_div(p->outputs, isa->panel_width), batch = index / panels;
-  int64_t column = index % panels * isa->panel_width;
-  tn_reals panel = tn_panel_at(isa, (float *)w->job->workspace + batch * panels_size(isa, p),
-                               p->channels, p->outputs, column);
-  tn_tile tile = {batch * p->channels, column, p->channels,
-                  tn_min(panel.pitch, p->outputs - column)};
-  // The spare lanes reach no result, but a subnormal number there would be slow.
-  if (tile.columns < panel.pitch)
-    memset(panel.data, 0, (size_t)(p->channels * panel.pitch) * sizeof(float));
-  tn_matrix_read(isa, &w->right, tile, panel);
-}
-
-static void pack_right_operand(work *w) {
-  const tn_product *p = &w->product;
-  tn_view right = tn_product_right_operand(&w->job->call);
-  tn_matrix_init(&w->right, &right, p->order, 1);
-  tn_pool_run(w->job->site.backend->pool,
-              p->batches * tn_ceil_div(p->outputs, w->first.isa->panel_width), pack_right_panel, w);
-}
 
 static void compute(const void *context, tn_tile tile, const tn_sink *sink) {
   const work *w = context;
   const tn_product *p = &w->product;
   tn_multiplication m = w->first;
-  int64_t group = tile.column / p->outputs, batch = tile.row / (p->pixels / p->batches);
+  int64_t group = tile.column / p->outputs;
   m.x += group * p->channels;
-  m.panels += (group + batch) * panels_size(m.isa, p);  // One of the two is 0.
-  if (m.biases) m.biases += group * p->outputs;
+  m.panels += group * panels_size(m.isa, p);
+  m.biases += group * p->outputs;
   tile.column -= group * p->outputs;
   tn_multiply_tile(&m, tile, sink);
 }
 
 static void run(const tn_job *job) {
-  work w = {.job = job};
+  work w;
   tn_product *p = &w.product;
   tn_multiplication *m = &w.first;
   if (!tn_product_of_site(&job->site, p) || !tn_product_measure(&job->call, p)) return;
@@ -120,19 +91,14 @@ static void run(const tn_job *job) {
                            p->channels,
                            p->y,
                            p->x,
-                           p->weights ? job->packed : job->workspace};
+                           job->packed};
   if (tn_product_is_pointwise(p)) tn_multiplication_of_rows(m, p->pixels);
-  if (p->weights)
-    m->biases = m->panels + p->groups * panels_size(m->isa, p);
-  else
-    pack_right_operand(&w);
+  m->biases = m->panels + p->groups * panels_size(m->isa, p);
   tn_epilogue e;
   tn_epilogue_init(&e, job, p->order, 1, &p->rest);
   tn_epilogue_fill_sink(&e, p->residual);
-  tn_run_tiles(&e,
-               tn_multiplication_tiling(m, job->site.backend->pool, p->groups * p->batches,
-                                        p->pixels / p->batches, p->outputs),
-               compute, &w);
+  tn_pool *pool = job->site.backend->pool;
+  tn_run_tiles(&e, tn_multiplication_tiling(m, pool, p->groups, p->pixels, p->outputs), compute, &w);
 }
 
 const tn_cpu_tactic tn_cpu_gemm = {{.name = "gemm",

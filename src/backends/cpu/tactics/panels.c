@@ -18,29 +18,33 @@ void tn_multiplication_of_rows(tn_multiplication *m, int64_t rows) {
   m->horizontal = (tn_sweep){.size = rows, .out_size = rows, .taps = 1, .stride = 1, .dilation = 1};
 }
 
+void tn_tiling_refine(tn_tiling *t, const tn_isa *isa, const tn_pool *pool, int64_t sections,
+                      int64_t depth) {
+  enum { TASKS_PER_THREAD = 4, LEAST_WORK = 1 << 16 };
+  const int64_t threads = tn_pool_threads(pool), width = isa->panel_width;
+  while (threads > 1 && t->rows * t->columns * depth > 2L * LEAST_WORK) {
+    int64_t tasks = sections * tn_ceil_div(t->section_rows, t->rows) *
+                    tn_ceil_div(t->section_columns, t->columns);
+    if (tasks >= TASKS_PER_THREAD * threads) return;
+    if (t->columns > width && (t->columns > t->rows / 4 || t->rows == TN_STRIP_ROWS))
+      t->columns = tn_round_up(t->columns / 2, width);
+    else if (t->rows > TN_STRIP_ROWS)
+      t->rows = tn_round_up(t->rows / 2, TN_STRIP_ROWS);
+    else
+      return;
+  }
+}
+
 tn_tiling tn_multiplication_tiling(tn_multiplication *m, const tn_pool *pool, int64_t sections,
                                    int64_t rows, int64_t columns) {
-  enum { TASKS_PER_THREAD = 4, LEAST_WORK = 1 << 16 };
-  int64_t depth = depth_of(m), width = m->isa->panel_width, threads = tn_pool_threads(pool);
+  int64_t depth = depth_of(m), width = m->isa->panel_width;
   int64_t most_columns = tn_min(CHUNK_FLOATS / tn_min(depth, CHUNK_DEPTH), WIDEST) / width * width;
-  tn_tiling t = {.columns = tn_even_part(columns, most_columns, width),
-                 .section_rows = rows,
-                 .section_columns = columns};
+  tn_tiling t = {0, tn_even_part(columns, most_columns, width), rows, columns};
   // Tall tiles fetch the panels less often, and short ones are still cached for their epilogue.
   m->is_streamed = depth * columns > CHUNK_FLOATS;
-  t.rows =
-      tn_even_part(rows, m->is_streamed ? TALLEST : TN_TASK_ELEMENTS / tn_min(t.columns, columns),
-                   TN_STRIP_ROWS);
-  while (threads > 1 && t.rows * t.columns * depth > 2L * LEAST_WORK) {
-    int64_t tasks = sections * tn_ceil_div(rows, t.rows) * tn_ceil_div(columns, t.columns);
-    if (tasks >= TASKS_PER_THREAD * threads) break;
-    if (t.columns > width && (t.columns > t.rows / 4 || t.rows == TN_STRIP_ROWS))
-      t.columns = tn_round_up(t.columns / 2, width);
-    else if (t.rows > TN_STRIP_ROWS)
-      t.rows = tn_round_up(t.rows / 2, TN_STRIP_ROWS);
-    else
-      break;
-  }
+  int64_t most_rows = m->is_streamed ? TALLEST : TN_TASK_ELEMENTS / tn_min(t.columns, columns);
+  t.rows = tn_even_part(rows, most_rows, TN_STRIP_ROWS);
+  tn_tiling_refine(&t, m->isa, pool, sections, depth);
   return t;
 }
 
@@ -95,10 +99,9 @@ static int list_stretches(const tn_multiplication *m, const corner *corners, int
   return count;
 }
 
-// The last two strips share their rows evenly, since one or two rows cannot hide a sum's latency.
 static void choose_strips(int64_t left, int64_t inner, tn_strips *s) {
   int64_t whole = left / TN_STRIP_ROWS - (left % TN_STRIP_ROWS != 0);
-  s->rows = whole > 0 ? TN_STRIP_ROWS : (int)(left > TN_STRIP_ROWS ? (left + 1) / 2 : left);
+  s->rows = tn_strip_height(left);
   s->count = tn_max(tn_min(whole, inner / TN_STRIP_ROWS), 1);
 }
 

@@ -17,6 +17,15 @@ static inline tn_reals tn_panel_at(const tn_isa *isa, float *panels, int64_t dep
                           tn_min(isa->panel_width, tn_round_up(columns - column, isa->lanes)));
 }
 
+// Of the next strip. The last two share their rows evenly, since few cannot hide a sum's latency.
+static inline int tn_strip_height(int64_t left) {
+  return (int)(left > TN_STRIP_ROWS ? tn_min((left + 1) / 2, TN_STRIP_ROWS) : left);
+}
+
+// Halves the tiles of a product with so many sections, until the pool's threads have enough.
+void tn_tiling_refine(tn_tiling *tiling, const tn_isa *isa, const tn_pool *pool, int64_t sections,
+                      int64_t depth);
+
 typedef struct {
   const tn_isa *isa;
   const float *x;

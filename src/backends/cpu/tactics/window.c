@@ -33,6 +33,7 @@ typedef struct {
   const tn_job *job;
   tn_window_kind kind;
   int axes[2];  // Of the window, for y and x. An image of rank 3 is one line.
+  tn_line_kernel line_kernel;
 } work;
 
 // Along one axis, the taps of a window that lie in the image.
@@ -59,7 +60,7 @@ static int64_t count_whole(const tn_call *call, int axis, reach first) {
   return (call->args.in[0].dims[2 + axis] - 1 - last) / w->strides[axis] + 1;
 }
 
-static void compute(const void *context, tn_tile tile, const tn_sink *sink) {
+static void slide_windows(const void *context, tn_tile tile, const tn_sink *sink) {
   const work *job = context;
   const tn_call *call = &job->job->call;
   const tn_window *w = call->params;
@@ -91,6 +92,32 @@ static void compute(const void *context, tn_tile tile, const tn_sink *sink) {
   }
 }
 
+static void convolve_lines(const void *context, tn_tile tile, const tn_sink *sink) {
+  const work *job = context;
+  const tn_call *call = &job->job->call;
+  const tn_window *w = call->params;
+  const tn_view *x = &call->args.in[0], *out = &call->args.out;
+  const int v = job->axes[0], h = job->axes[1];
+  tn_line l = {.line_step = w->dilations[v] * x->strides[2 + v],
+               .width = x->dims[2 + h],
+               .pitch = x->strides[2 + h],
+               .channels = tile.columns,
+               .biases = (const float *)job->job->packed + tile.column,
+               .weight_pitch = row_length(job->job->choice.tactic, out->dims[1])};
+  tn_cursor at = tn_cursor_at(tile.row, out->dims[2 + v], out->dims[2 + h]);
+  for (int64_t done = 0; done < tile.rows; done += l.count, tn_cursor_advance(&at, l.count)) {
+    reach down = reach_of(call, v, at.y);
+    l.x = (const float *)x->data + at.image * x->strides[0] + down.position * x->strides[2 + v] +
+          tile.column;
+    l.lines = down.count;
+    l.start = at.x * w->strides[h] - w->pads_before[h];
+    l.count = tn_min(at.width - at.x, tile.rows - done);
+    l.weights = l.biases + (l.lines ? 1 + down.first * w->taps[h] : 0) * l.weight_pitch;
+    l.sink = tn_sink_from(*sink, done, 0);
+    job->line_kernel(&l);
+  }
+}
+
 static tn_tiling tiling_of(const tn_epilogue *e, int64_t line) {
   enum { WIDEST = 128 };  // The weights and a few lines of the image stay in the cache.
   int64_t threads = tn_pool_threads(e->job->site.backend->pool);
@@ -113,6 +140,8 @@ static void run(const tn_job *job) {
   if (is_depthwise(&job->site, &product)) {
     tn_product_take_residual(&job->site, TN_FLOAT32, &product);
     program = &product.rest;
+    if (product.x.dilation == 1)
+      w.line_kernel = tn_job_isa(job)->find_line_kernel(product.x.taps, product.x.stride);
   } else {
     w.kind = tn_pool_of_site(&job->site, &pool) && pool.is_max ? TN_WINDOW_MAX : TN_WINDOW_AVERAGE;
     product.residual = -1;
@@ -121,7 +150,7 @@ static void run(const tn_job *job) {
   tn_epilogue e;
   tn_epilogue_init(&e, job, tn_format_with_innermost(0, output, 1, false).order, 1, program);
   tn_epilogue_fill_sink(&e, product.residual);
-  tn_run_tiles(&e, tiling_of(&e, call->args.out.dims[2 + w.axes[1]]), compute, &w);
+  tn_run_tiles(&e, tiling_of(&e, call->args.out.dims[2 + w.axes[1]]), w.line_kernel ? convolve_lines : slide_windows, &w);
 }
 
 const tn_cpu_tactic tn_cpu_window = {
