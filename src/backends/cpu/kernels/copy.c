@@ -101,3 +101,14 @@ void KERNEL(copy)(tn_cells to, tn_cells from, int64_t rows, int64_t columns) {
   else
     copy_singly(to, from, rows, columns);
 }
+
+// Row by row, since rows that lie far apart compete for the same sets of the cache.
+void KERNEL(pack_rows)(const float *from, int64_t pitch, int64_t depth, int64_t count,
+                       float *panels) {
+  for (int64_t row = 0; row < depth; row++)
+    for (int64_t panel = 0; panel < count; panel++)
+      UNROLL for (int64_t c = 0; c < PANEL_WIDTH; c += LANES) {
+        store(panels + (panel * depth + row) * PANEL_WIDTH + c,
+              load(from + row * pitch + panel * PANEL_WIDTH + c));
+      }
+}

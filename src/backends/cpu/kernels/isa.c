@@ -9,6 +9,7 @@ const tn_isa KERNEL(isa) = {
     .lanes = LANES,
     .panel_width = PANEL_WIDTH,
     .copy = KERNEL(copy),
+    .pack_rows = KERNEL(pack_rows),
     .multiply = KERNEL(multiply),
     .spread_patch = KERNEL(spread_patch),
     .gather_patch = KERNEL(gather_patch),

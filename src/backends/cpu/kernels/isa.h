@@ -135,6 +135,8 @@ typedef struct {
   int lanes, panel_width;
 
   void (*copy)(tn_cells to, tn_cells from, int64_t rows, int64_t columns);
+  // Into `count` whole panels.
+  void (*pack_rows)(const float *from, int64_t pitch, int64_t depth, int64_t count, float *panels);
   void (*multiply)(const tn_strips *strips);
   // From a patch's pixels, row by row, to its points, which are `step` apart.
   void (*spread_patch)(const float *const *pixels, int64_t channels, float *points, int64_t step);

@@ -13,6 +13,7 @@
 enum { PANEL_VECTORS = REGISTERS / 8, PANEL_WIDTH = PANEL_VECTORS * LANES };
 
 void KERNEL(copy)(tn_cells to, tn_cells from, int64_t rows, int64_t columns);
+void KERNEL(pack_rows)(const float *from, int64_t pitch, int64_t depth, int64_t count, float *panels);
 void KERNEL(multiply)(const tn_strips *strips);
 void KERNEL(spread_patch)(const float *const *pixels, int64_t channels, float *points,
                           int64_t step);

@@ -10,7 +10,7 @@ static tn_fit fit(const tn_site *site, int variant) {
   return site->node->op == &tn_op_matmul && tn_product_of_site(site, &p) ? TN_FITS : TN_UNFIT;
 }
 
-// With this many rows, packing again at each run costs a few hundredths of the time.
+// With this many rows, packing again at each run costs under a tenth of the time.
 static bool saves_memory_cheaply(const tn_product *p) {
   enum { FEWEST_ROWS = 96, FEWEST_BYTES = 1 << 20 };
   return p->weights->type == TN_FLOAT32 && p->weights->bytes >= FEWEST_BYTES &&
@@ -36,7 +36,11 @@ typedef struct {
 } work;
 
 static void pack_block(const work *w, tn_tile block, float *panels) {
-  for (int64_t column = 0; column < block.columns; column += w->isa->panel_width) {
+  const int64_t width = w->isa->panel_width;
+  const float *rows = tn_matrix_rows(&w->right, block);
+  const int64_t whole = rows ? block.columns / width : 0;
+  if (whole) w->isa->pack_rows(rows, w->right.first.pitch, block.rows, whole, panels);
+  for (int64_t column = whole * width; column < block.columns; column += width) {
     tn_reals panel = tn_panel_at(w->isa, panels, block.rows, block.columns, column);
     tn_tile part = {block.row, block.column + column, block.rows,
                     tn_min(panel.pitch, block.columns - column)};
@@ -47,8 +51,9 @@ static void pack_block(const work *w, tn_tile block, float *panels) {
   }
 }
 
-// Asks the cache for some rows of a block of constant weights, if there are such rows.
-static void fetch_rows(const work *w, tn_tile block, int64_t first, int64_t count) {
+// Asks the cache for some rows of a block of constant weights, if there are such rows. GCC would
+// drop the calls of a function that does nothing else.
+static inline __attribute__((always_inline)) void fetch_rows(const work *w, tn_tile block, int64_t first, int64_t count) {
   enum { LINE = 16, SECOND_LEVEL = 2 };
   const tn_product *p = &w->product;
   int64_t end = tn_min(block.row + first + count, p->channels);
