@@ -11,6 +11,7 @@ export LD_LIBRARY_PATH := $(if $(LD_LIBRARY_PATH),$(LD_LIBRARY_PATH):)$(CURDIR)/
 C_FILES = $(shell find include src cli python examples tests bench -name '*.[ch]' -o -name '*.cc' -o -name '*.cu' -o -name '*.cuh')
 GPU_PYTEST = $(shell $(PYTHON) -c 'import numpy, onnx, onnxruntime, pytest, xdist' 2>/dev/null && echo $(PYTHON) || \
 	(tools/setup.sh test >&2; echo $(VENV)/python)) -m pytest -q --gpu -n 8 --maxschedchunk 1 $(ARGS)
+VECTOR_TESTS = $(VENV)/pytest -q -n $(JOBS) tests/test_cpu_kernels.py tests/test_tactics.py::test_float32
 
 # $(call compile,FOLDER,OPTIONS[,TARGETS])
 compile = cmake -S . -B $(1) $(2) --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF -DCMAKE_TARGET_MESSAGES=OFF && \
@@ -23,7 +24,7 @@ SANITIZED = LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-fi
 	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1
 
 .PHONY: all python programs demo docs test test-models lint format test-gpu memcheck-gpu bench-gpu bench-cpu \
-	bench-older bench-start bench-python bench-compat bench-checks bench-scale fuzz test-stress test-threads clean
+	bench-older bench-start bench-python bench-compat bench-checks bench-scale fuzz test-stress test-threads test-vectors clean
 
 all:
 	@tools/setup.sh build
@@ -60,6 +61,15 @@ test-threads:
 	@tools/setup.sh test
 	@$(call compile,build/threads,-DTENON_TESTS=ON -DTENON_SANITIZE_THREADS=ON -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-O1,stress stand_in)
 	TENON_STRESS=full $(VENV)/pytest -q --build=build/threads tests/test_stress.py::test_threads $(ARGS)
+
+# The vector kernels that this machine may lack: NEON under qemu, and AVX-512 from portable code.
+test-vectors: programs
+	@tools/setup.sh test
+	@tools/setup.sh arm
+	@$(call compile,build/arm,-DTENON_TESTS=ON -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 -DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc,differential vectors)
+	$(VECTOR_TESTS) --build=build/arm --wrapper="qemu-aarch64 -L /usr/aarch64-linux-gnu"
+	@$(call compile,build/wide,-DTENON_TESTS=ON -DTENON_IMITATE_AVX512=ON -DCMAKE_C_FLAGS=-O1 -DCMAKE_BUILD_TYPE=Debug,differential vectors)
+	$(VECTOR_TESTS) --build=build/wide
 
 test-models: python
 	$(PYTHON) -m pytest -q -rs tests/models $(ARGS)

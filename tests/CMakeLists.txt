@@ -15,6 +15,9 @@ target_link_libraries(branches PRIVATE tenon_rooms)
 add_executable(internals internals.c)
 target_link_libraries(internals PRIVATE tenon_rooms)
 
+add_executable(vectors vectors.c)
+target_link_libraries(vectors PRIVATE tenon_rooms)
+
 add_executable(operators operators.c)
 target_link_libraries(operators PRIVATE tenon_rooms)
 

@@ -1,9 +1,14 @@
 // Pieces below the API whose edge cases no model reaches reliably.
+//
+//   internals [ROOT]
+//
+// With a folder that stands for the root, it only prints the CPU quota that it finds there.
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "backends/cuda/tactics/epilogue.h"
 #include "base/hash.h"
+#include "base/quota.h"
 #include "plan/arena.h"
 
 #define EXPECT(condition) \
@@ -73,7 +78,8 @@ static void a_pool_runs_each_task_once(void) {
   for (size_t i = 0; i < TN_COUNT(counts); i++) EXPECT(counts[i] == LOOPS);
 }
 
-int main(void) {
+int main(int argc, char **argv) {
+  if (argc > 1) return printf("%d\n", tn_cpu_quota(argv[1])) < 0;
   hash_is_xxh64();
   halves_round_to_the_nearest_and_ties_to_even();
   divisors_are_exact_below_2_to_the_31();

@@ -3,23 +3,7 @@
 import pytest
 from cases import FAMILIES
 from conftest import ROOT
-from tactic_cases import CASES, EVERY_VARIANT
-
-
-def differential(tenon, target, precision, names):
-    """Gives, for each tactic, the variants that it did not reach."""
-    words = []
-    for name in names:
-        net = CASES.net(name)
-        shapes = ",".join("x".join(map(str, array.shape)) for array in net.feeds.values())
-        words += [net.save(tenon.scratch / f"{name}.onnx"), shapes]
-    unreached = {}
-    for word in (
-        tenon.call("differential", target, precision, *words).stdout.splitlines()[-1].split()
-    ):
-        tactic, variant, count = word.split("/")
-        unreached.setdefault(tactic, set(range(int(count)))).discard(int(variant))
-    return unreached
+from tactic_cases import CASES, EVERY_VARIANT, differential
 
 
 # A few cases to a process: on a GPU, starting one takes longer than checking a case.

@@ -1,7 +1,7 @@
 #!/bin/sh
 # Installs what a target of the Makefile needs and the machine lacks, and says so.
 #
-#   setup.sh build | python | test | nvrtc | fuzz
+#   setup.sh build | python | test | nvrtc | fuzz | arm
 set -eu
 cd "$(dirname "$0")/.."
 
@@ -77,6 +77,11 @@ case $1 in
     fi
     ;;
   nvrtc) install_nvrtc ;;
+  arm)
+    need "gcc-aarch64-linux-gnu libc6-dev-arm64-cross" aarch64-linux-gnu-gcc --version
+    need qemu-user qemu-aarch64 --version
+    install_packages
+    ;;
   fuzz)
     need "clang libclang-rt-dev g++" links_fuzzer
     need llvm llvm-symbolizer --version

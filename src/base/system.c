@@ -37,7 +37,8 @@ size_t tn_system_free_memory(void) {
 
 void tn_system_prefer_huge_pages(void *memory, size_t bytes) {
   const size_t page = (size_t)2 << 20, skipped = -(uintptr_t)memory % page;
-  if (bytes >= 2 * page) madvise((char *)memory + skipped, (bytes - skipped) / page * page, MADV_HUGEPAGE);
+  if (bytes >= 2 * page)
+    madvise((char *)memory + skipped, (bytes - skipped) / page * page, MADV_HUGEPAGE);
 }
 
 static int64_t forks;  // Written only by a child's first and only thread.

@@ -16,3 +16,19 @@ for module in iter_modules(__path__):
         assert not CASES.keys() & family.CASES.keys()
         CASES.update(family.CASES)
         EVERY_VARIANT += family.EVERY_VARIANT
+
+
+def differential(tenon, target, precision, names, cases=CASES):
+    """Gives, for each tactic, the variants that it did not reach."""
+    words = []
+    for name in names:
+        net = cases.net(name)
+        shapes = ",".join("x".join(map(str, array.shape)) for array in net.feeds.values())
+        words += [net.save(tenon.scratch / f"{name}.onnx"), shapes]
+    unreached = {}
+    for word in (
+        tenon.call("differential", target, precision, *words).stdout.splitlines()[-1].split()
+    ):
+        tactic, variant, count = word.split("/")
+        unreached.setdefault(tactic, set(range(int(count)))).discard(int(variant))
+    return unreached

@@ -23,11 +23,13 @@ static const tn_isa *const isas[] = {&tn_isa_avx512, &tn_isa_avx2, &tn_isa_basel
 static const tn_isa *const isas[] = {&tn_isa_baseline};
 #endif
 
-const char *tn_cpu_vectors(void) {
-  size_t i = 0;
-  while (i + 1 < TN_COUNT(isas) && !isas[i]->is_available()) i++;
-  return isas[i]->name;
+const tn_isa *tn_cpu_isa(size_t n) {
+  for (size_t i = 0; i < TN_COUNT(isas); i++)
+    if (isas[i]->is_available() && !n--) return isas[i];
+  return NULL;
 }
+
+const char *tn_cpu_vectors(void) { return tn_cpu_isa(0)->name; }
 
 static void run_portable(const tn_job *job) { tn_call_run(&job->call, job->site.backend->pool); }
 
@@ -85,9 +87,8 @@ tn_status tn_cpu_open(int threads, tn_backend **out_backend) {
                            .launch = launch,
                            .destroy = destroy};
   snprintf(cpu->base.model, sizeof cpu->base.model, "CPU with %s vectors", tn_cpu_vectors());
-  for (size_t i = 0; i < TN_COUNT(isas); i++)
-    for (size_t j = 0; j < TN_COUNT(templates) && isas[i]->is_available(); j++)
-      add_tactic(cpu, templates[j], isas[i]);
+  for (size_t n = 0; tn_cpu_isa(n); n++)
+    for (size_t i = 0; i < TN_COUNT(templates); i++) add_tactic(cpu, templates[i], tn_cpu_isa(n));
   cpu->tactics[cpu->base.tactic_count++] = &portable.base;
   tn_status status = tn_pool_create(threads, &cpu->base.pool);
   if (status) destroy(&cpu->base);

@@ -1,5 +1,5 @@
-// Lines of the usual depthwise convolutions. Each pixel is loaded once for a strip of windows, so the
-// multiplications set the pace.
+// Lines of the usual depthwise convolutions. Each pixel is loaded once for a strip of windows, so
+// the multiplications set the pace.
 #include "backends/cpu/kernels/kernels.h"
 
 enum { STRIP = 8, MOST_TAPS = 7 };
@@ -18,7 +18,8 @@ SPECIALIZED void convolve_strip(const tn_line *l, int64_t first, uint32_t presen
     const float *taps = l->weights + i * s.taps * row + channel;
     int64_t at = i * l->line_step + (l->start + first * s.stride) * pitch + channel;
     UNROLL for (int64_t j = 0; j < s.taps; j++) weights[j] = load(taps + j * row);
-    UNROLL for (int64_t column = 0; column < (STRIP - 1) * s.stride + s.taps; column++, at += pitch) {
+    UNROLL for (int64_t column = 0; column < (STRIP - 1) * s.stride + s.taps;
+                column++, at += pitch) {
       if (__builtin_expect(!(present >> column & 1), 0)) continue;
       vector pixel = load_some(l->x + at, s.lanes);
       UNROLL for (int64_t n = 0; n < STRIP; n++) {
@@ -43,7 +44,8 @@ SPECIALIZED void convolve(const tn_line *l, int64_t taps, int64_t stride) {
     int64_t c = 0;
     for (; c + LANES <= l->channels; c += LANES)
       convolve_strip(l, first, present, c, (shape){taps, stride, LANES});
-    if (c < l->channels) convolve_strip(l, first, present, c, (shape){taps, stride, l->channels - c});
+    if (c < l->channels)
+      convolve_strip(l, first, present, c, (shape){taps, stride, l->channels - c});
   }
 }
 

@@ -17,5 +17,6 @@ const tn_isa KERNEL(isa) = {
     .find_line_kernel = KERNEL(find_line_kernel),
     .find_function = KERNEL(find_function),
     .map_row = KERNEL(map_row),
+    .add_to_totals = KERNEL(add_to_totals),
     .blend = KERNEL(blend),
 };

@@ -121,6 +121,20 @@ typedef struct {
   const float *scales, *biases;  // Optional.
 } tn_row_function;
 
+// ---- reduce.c ----
+
+typedef enum { TN_TOTAL_SUM, TN_TOTAL_SQUARES, TN_TOTAL_LARGEST } tn_total_kind;
+enum { TN_MOST_TOTALS = 256 };
+
+typedef struct {
+  tn_total_kind kind;
+  double values[TN_MOST_TOTALS];
+  double centres[TN_MOST_TOTALS];  // Are taken off before squaring.
+} tn_totals;
+
+// A NaN wins.
+static inline double tn_larger(double a, double b) { return b > a || b != b ? b : a; }
+
 // ---- blend.c ----
 
 // A place between two pixels of an axis, which are given by their offsets.
@@ -149,12 +163,17 @@ typedef struct {
   tn_vector_function (*find_function)(const tn_op *op);
   // `out` may be `x`.
   void (*map_row)(const tn_row_function *function, const float *x, float *out);
+  void (*add_to_totals)(tn_totals *totals, const float *x, int64_t pitch, int64_t rows,
+                        int64_t columns);
   // A row of `channels` for each of `count` places in the image.
   void (*blend)(const float *image, tn_between y, const tn_between *xs, int64_t count,
                 int64_t channels, const tn_sink *sink);
 } tn_isa;
 
 extern const tn_isa tn_isa_baseline, tn_isa_avx2, tn_isa_avx512;
+
+// Those that this processor has, from the widest on. NULL after the last.
+const tn_isa *tn_cpu_isa(size_t n);
 
 bool tn_cpu_has_baseline(void);
 bool tn_cpu_has_avx2(void);

@@ -13,7 +13,8 @@
 enum { PANEL_VECTORS = REGISTERS / 8, PANEL_WIDTH = PANEL_VECTORS * LANES };
 
 void KERNEL(copy)(tn_cells to, tn_cells from, int64_t rows, int64_t columns);
-void KERNEL(pack_rows)(const float *from, int64_t pitch, int64_t depth, int64_t count, float *panels);
+void KERNEL(pack_rows)(const float *from, int64_t pitch, int64_t depth, int64_t count,
+                       float *panels);
 void KERNEL(multiply)(const tn_strips *strips);
 void KERNEL(spread_patch)(const float *const *pixels, int64_t channels, float *points,
                           int64_t step);
@@ -23,6 +24,8 @@ void KERNEL(slide)(const tn_windows *windows);
 tn_line_kernel KERNEL(find_line_kernel)(int64_t taps, int64_t stride);
 tn_vector_function KERNEL(find_function)(const tn_op *op);
 void KERNEL(map_row)(const tn_row_function *function, const float *x, float *out);
+void KERNEL(add_to_totals)(tn_totals *totals, const float *x, int64_t pitch, int64_t rows,
+                           int64_t columns);
 void KERNEL(blend)(const float *image, tn_between y, const tn_between *xs, int64_t count,
                    int64_t channels, const tn_sink *sink);
 

@@ -52,7 +52,8 @@ SPECIALIZED vector vector_exp(vector x) {
 SPECIALIZED vector quick_exp(vector x) {
   const float rounder = 0x1.8p23f + 127;  // The sum's low bits are a float's biased exponent.
   vector rounded = x * 1.44269504f + rounder, r = x * 1.44269504f - (rounded - rounder);
-  return POLYNOMIAL(r, 0.00132647424f, 0.00967151765f, 0.0555073358f, 0.240222424f, 0.693147004f, 1) *
+  return POLYNOMIAL(r, 0.00132647424f, 0.00967151765f, 0.0555073358f, 0.240222424f, 0.693147004f,
+                    1) *
          (vector)((words)rounded << 23);
 }
 

@@ -11,7 +11,8 @@ static int64_t panels_size(const tn_isa *isa, const tn_product *p) {
 static tn_fit fit(const tn_site *site, int variant) {
   (void)variant;
   tn_product p;
-  return tn_product_of_site(site, &p) && p.weights && !tn_product_is_depthwise(&p) ? TN_FITS : TN_UNFIT;
+  return tn_product_of_site(site, &p) && p.weights && !tn_product_is_depthwise(&p) ? TN_FITS
+                                                                                   : TN_UNFIT;
 }
 
 // About the share of the taps that lie in the image.
@@ -85,20 +86,17 @@ static void run(const tn_job *job) {
   tn_multiplication *m = &w.first;
   if (!tn_product_of_site(&job->site, p) || !tn_product_measure(&job->call, p)) return;
   tn_product_take_residual(&job->site, TN_FLOAT32, p);
-  *m = (tn_multiplication){tn_job_isa(job),
-                           (const float *)job->call.args.in[0].data,
-                           p->pitch,
-                           p->channels,
-                           p->y,
-                           p->x,
-                           job->packed};
+  *m = (tn_multiplication){
+      tn_job_isa(job), (const float *)job->call.args.in[0].data, p->pitch, p->channels, p->y, p->x,
+      job->packed};
   if (tn_product_is_pointwise(p)) tn_multiplication_of_rows(m, p->pixels);
   m->biases = m->panels + p->groups * panels_size(m->isa, p);
   tn_epilogue e;
   tn_epilogue_init(&e, job, p->order, 1, &p->rest);
   tn_epilogue_fill_sink(&e, p->residual);
   tn_pool *pool = job->site.backend->pool;
-  tn_run_tiles(&e, tn_multiplication_tiling(m, pool, p->groups, p->pixels, p->outputs), compute, &w);
+  tn_run_tiles(&e, tn_multiplication_tiling(m, pool, p->groups, p->pixels, p->outputs), compute,
+               &w);
 }
 
 const tn_cpu_tactic tn_cpu_gemm = {{.name = "gemm",

@@ -1,7 +1,9 @@
 #include "backends/cpu/tactics/idioms.h"
 
 // Files hold 1/6 and the like rounded to float32.
-static bool is_about(double number, double wanted) { return fabs(number - wanted) <= 3e-7 * wanted; }
+static bool is_about(double number, double wanted) {
+  return fabs(number - wanted) <= 3e-7 * wanted;
+}
 
 static bool is_literal(tn_argument a, double wanted) {
   return a.source == TN_FROM_LITERAL && is_about(a.literal, wanted);

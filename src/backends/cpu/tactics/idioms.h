@@ -1,5 +1,5 @@
-// Exporters spell SiLU, hard-swish and GELU out in up to five operators. A program runs each of them
-// as a pass over its block, so it pays to put them together again.
+// Exporters spell SiLU, hard-swish and GELU out in up to five operators. A program runs each of
+// them as a pass over its block, so it pays to put them together again.
 #pragma once
 
 #include "ops/program.h"

@@ -53,7 +53,8 @@ static void pack_block(const work *w, tn_tile block, float *panels) {
 
 // Asks the cache for some rows of a block of constant weights, if there are such rows. GCC would
 // drop the calls of a function that does nothing else.
-static inline __attribute__((always_inline)) void fetch_rows(const work *w, tn_tile block, int64_t first, int64_t count) {
+static inline __attribute__((always_inline)) void fetch_rows(const work *w, tn_tile block,
+                                                             int64_t first, int64_t count) {
   enum { LINE = 16, SECOND_LEVEL = 2 };
   const tn_product *p = &w->product;
   int64_t end = tn_min(block.row + first + count, p->channels);

@@ -52,26 +52,30 @@ void tn_matrix_init(tn_matrix *matrix, const tn_view *view, const int *order, in
   matrix->first.pitch = matrix->pitches[0];
 }
 
-// Gives the tile's first element, and how many of its rows are evenly spaced from there on.
-static tn_reals locate(const tn_matrix *m, tn_tile tile, int64_t *out_rows) {
-  int64_t offset = tile.column * m->first.step, row = tile.row;
-  *out_rows = m->rank == 1 ? tile.rows : tn_min(tile.rows, m->sizes[0] - row % m->sizes[0]);
-  for (int i = 0; i + 1 < m->rank; row /= m->sizes[i++])
-    offset += row % m->sizes[i] * m->pitches[i];
-  return tn_reals_after(m->first, offset + row * m->pitches[m->rank - 1]);
+tn_reals tn_matrix_at(const tn_matrix *matrix, int64_t row, int64_t column) {
+  int64_t offset = column * matrix->first.step;
+  for (int i = 0; i + 1 < matrix->rank; row /= matrix->sizes[i++])
+    offset += row % matrix->sizes[i] * matrix->pitches[i];
+  return tn_reals_after(matrix->first, offset + row * matrix->pitches[matrix->rank - 1]);
+}
+
+// How many of the tile's rows are evenly spaced, from its first on.
+static int64_t even_rows(const tn_matrix *m, tn_tile tile) {
+  return m->rank == 1 ? tile.rows : tn_min(tile.rows, m->sizes[0] - tile.row % m->sizes[0]);
 }
 
 float *tn_matrix_rows(const tn_matrix *matrix, tn_tile tile) {
-  if (matrix->first.type != TN_FLOAT32 || matrix->first.step != 1) return NULL;
-  int64_t rows;
-  tn_reals first = locate(matrix, tile, &rows);
-  return rows == tile.rows ? (float *)first.data : NULL;
+  bool has_rows = matrix->first.type == TN_FLOAT32 && matrix->first.step == 1 &&
+                  even_rows(matrix, tile) == tile.rows;
+  return has_rows ? (float *)tn_matrix_at(matrix, tile.row, tile.column).data : NULL;
 }
 
 static void exchange(const tn_isa *isa, const tn_matrix *m, tn_tile tile, tn_reals other,
                      bool writes) {
   for (int64_t done = 0, rows; tile.rows; done += rows, tile.row += rows, tile.rows -= rows) {
-    tn_reals own = locate(m, tile, &rows), theirs = tn_reals_after(other, done * other.pitch);
+    rows = even_rows(m, tile);
+    tn_reals own = tn_matrix_at(m, tile.row, tile.column),
+             theirs = tn_reals_after(other, done * other.pitch);
     tn_reals_copy(isa, writes ? own : theirs, writes ? theirs : own, rows, tile.columns);
   }
 }

@@ -38,6 +38,7 @@ typedef struct {
 int tn_most_column_axes(const tn_view *view, const int *order);
 void tn_matrix_init(tn_matrix *matrix, const tn_view *view, const int *order, int column_axes);
 
+tn_reals tn_matrix_at(const tn_matrix *matrix, int64_t row, int64_t column);
 // NULL unless the tile lies as evenly spaced dense rows of float32, with the first pitch.
 float *tn_matrix_rows(const tn_matrix *matrix, tn_tile tile);
 void tn_matrix_read(const tn_isa *isa, const tn_matrix *matrix, tn_tile tile, tn_reals to);

@@ -14,7 +14,8 @@ typedef struct {
 // Templates, which cpu.c completes with an instruction set. It starts each choice's seconds at
 // those of one operation, so that the widest set wins.
 #define TN_CPU_TACTICS(X) \
-  X(gemm) X(matmul) X(winograd) X(window) X(elementwise) X(rows) X(resample) X(move) X(gather)
+  X(gemm)                 \
+  X(matmul) X(winograd) X(window) X(elementwise) X(rows) X(reduce) X(resample) X(move) X(gather)
 #define TN_DECLARE_CPU_TACTIC(id) extern const tn_cpu_tactic tn_cpu_##id;
 TN_CPU_TACTICS(TN_DECLARE_CPU_TACTIC)
 

@@ -150,7 +150,8 @@ static void run(const tn_job *job) {
   tn_epilogue e;
   tn_epilogue_init(&e, job, tn_format_with_innermost(0, output, 1, false).order, 1, program);
   tn_epilogue_fill_sink(&e, product.residual);
-  tn_run_tiles(&e, tiling_of(&e, call->args.out.dims[2 + w.axes[1]]), w.line_kernel ? convolve_lines : slide_windows, &w);
+  tn_run_tiles(&e, tiling_of(&e, call->args.out.dims[2 + w.axes[1]]),
+               w.line_kernel ? convolve_lines : slide_windows, &w);
 }
 
 const tn_cpu_tactic tn_cpu_window = {
