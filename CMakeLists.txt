@@ -104,7 +104,7 @@ add_library(prelu_plugin MODULE examples/prelu_plugin.c)
 set_target_properties(prelu_plugin PROPERTIES PREFIX "")
 target_include_directories(prelu_plugin PRIVATE include)
 
-if(TENON_PYTHON OR TENON_TESTS)
+if(TENON_PYTHON OR (TENON_TESTS AND NOT CMAKE_CROSSCOMPILING))
   add_subdirectory(python)
 endif()
 if(TENON_TESTS)

@@ -6,11 +6,14 @@ python bench/first_result.py onnxruntime|tenon FILE FEEDS.npz THREADS
 import re
 import sys
 import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 engine, file, feeds, threads = *sys.argv[1:3], dict(np.load(sys.argv[3])), int(sys.argv[4])
+run: Callable[..., object]
 started = time.perf_counter()
 if engine == "tenon":
     import tenon
@@ -23,7 +26,7 @@ else:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     session = onnxruntime.InferenceSession(file, options, providers=["CPUExecutionProvider"])
-    run = lambda given: session.run(None, given)  # noqa: E731
+    run = partial(session.run, None)
 run(feeds)
 seconds = time.perf_counter() - started
 for _ in range(2):  # ONNX Runtime lays its memory out anew for the second run.

@@ -5,7 +5,6 @@ from cases import FAMILIES
 from conftest import ROOT
 from tactic_cases import CASES, EVERY_VARIANT, differential
 
-
 # A few cases to a process: on a GPU, starting one takes longer than checking a case.
 GROUPS = [list(CASES)[first::5] for first in range(5)]
 

@@ -3,11 +3,10 @@
 // A tile's sums are taken a chunk of terms at a time. The strip's share of a chunk stays in the
 // first-level cache while it meets each panel, and the panels' share stays in the second while it
 // meets each strip.
-enum { CHUNK_DEPTH = 256, CHUNK_TAPS = 64, CHUNK_FLOATS = 32768 };
-enum { WIDEST = 256, TALLEST = 288 };
+enum { CHUNK_DEPTH = 256, CHUNK_TAPS = 64, CHUNK_FLOATS = 32768, WIDEST = 256, TALLEST = 288 };
 
 static const float zeros[CHUNK_DEPTH];  // Stand for the padding, and for absent biases.
-static_assert((int)WIDEST <= (int)CHUNK_DEPTH, "there are zeros for a tile's biases");
+static_assert(WIDEST <= CHUNK_DEPTH, "there are zeros for a tile's biases");
 
 static int64_t depth_of(const tn_multiplication *m) {
   return m->vertical.taps * m->horizontal.taps * m->channels;

@@ -6,8 +6,7 @@
 #include "backends/cuda/tactics/spread.h"
 #include "plan/boxes.h"
 
-static_assert((int)TN_LAUNCHED_BOXES == (int)TN_MOST_BOXES,
-              "one launch takes all of a step's boxes");
+static_assert(TN_LAUNCHED_BOXES - TN_MOST_BOXES == 0, "one launch takes all of a step's boxes");
 
 static tn_fit fit(const tn_site *site, int variant) {
   (void)variant;
