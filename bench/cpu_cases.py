@@ -17,7 +17,7 @@ import tenon
 
 THIRD_PARTY = Path(os.environ.get("TENON_MODELS", FOLDER.parents[2] / "shared" / "models"))
 MODELS = [*CONVOLUTIONAL, *GROUPS["Transformers"], "yunet", "selfie_segmentation", "ppocr_cls"]
-ROUNDS, LEAST_RUNS, TURN_SECONDS = 5, 3, 0.5
+LEAST_ROUNDS, LEAST_SECONDS, LEAST_RUNS, TURN_SECONDS = 5, 15, 3, 0.1
 
 Feeds = dict[str, NDArray[np.generic]]
 
@@ -71,8 +71,10 @@ def take_turn(run: Callable[[], object]) -> list[float]:
 
 
 def median_ms(*contestants: Callable[[], object]) -> list[float]:
+    """Turns are many and short, since a shared machine's speed changes from second to second."""
     times: list[list[float]] = [[] for _ in contestants]
-    for _ in range(ROUNDS):
+    deadline = time.perf_counter() + LEAST_SECONDS
+    while len(times[0]) < LEAST_ROUNDS or time.perf_counter() < deadline:
         for run, record in zip(contestants, times, strict=True):
-            record += take_turn(run)
+            record.append(statistics.median(take_turn(run)))
     return [1e3 * statistics.median(record) for record in times]

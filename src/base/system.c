@@ -35,10 +35,20 @@ size_t tn_system_free_memory(void) {
   return pages > 0 ? (size_t)pages * (size_t)sysconf(_SC_PAGESIZE) : 0;
 }
 
+// For the whole pages within some memory, if it is large enough to be worth a system call.
+static void advise(tn_span bytes, size_t page, int advice) {
+  enum { FEWEST_PAGES = 2 };
+  size_t skipped = -(uintptr_t)bytes.data % page;
+  if (bytes.size >= FEWEST_PAGES * page)
+    madvise((char *)bytes.data + skipped, (bytes.size - skipped) / page * page, advice);
+}
+
 void tn_system_prefer_huge_pages(void *memory, size_t bytes) {
-  const size_t page = (size_t)2 << 20, skipped = -(uintptr_t)memory % page;
-  if (bytes >= 2 * page)
-    madvise((char *)memory + skipped, (bytes - skipped) / page * page, MADV_HUGEPAGE);
+  advise((tn_span){memory, bytes}, (size_t)2 << 20, MADV_HUGEPAGE);
+}
+
+void tn_system_discard(tn_span bytes) {
+  advise(bytes, (size_t)sysconf(_SC_PAGESIZE), MADV_DONTNEED);
 }
 
 static int64_t forks;  // Written only by a child's first and only thread.

@@ -12,6 +12,8 @@ size_t tn_system_memory(void);
 size_t tn_system_free_memory(void);
 // A hint, for memory that will all be used. Such pages take fewer faults and translations.
 void tn_system_prefer_huge_pages(void *memory, size_t bytes);
+// Gives back the whole pages within allocated memory whose content will not be read again.
+void tn_system_discard(tn_span bytes);
 // Differs between a process and the children that it forks later.
 int64_t tn_system_process(void);
 // Has `in_child` called in every child that this process forks from now on.

@@ -11,6 +11,9 @@ typedef struct {
   // If any, the tensors to use as outputs.
   const char *const *outputs;
   size_t output_count;
+  // The model's memory is the caller's own, and is given back to the system as weights are copied
+  // out of it. Otherwise they would be there twice.
+  bool consumes_model;
 } tn_onnx_options;
 
 // Gives a sorted, verified graph whose operators are bound. It keeps nothing of `model`.

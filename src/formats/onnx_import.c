@@ -118,7 +118,7 @@ static tn_status read_outputs(tn_scope *scope, tn_span message) {
 }
 
 static tn_status read_graph(tn_scope *scope, tn_span message) {
-  TN_TRY(tn_onnx_read_weights(scope, message));
+  TN_TRY(tn_onnx_read_weights(scope, message, scope->im->options->consumes_model));
   TN_PB_EACH(input, message, GRAPH_INPUT) TN_TRY(read_input(scope, input));
   TN_TRY(tn_onnx_read_nodes(scope, message));
   return read_outputs(scope, message);

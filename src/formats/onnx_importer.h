@@ -48,7 +48,8 @@ tn_status tn_scope_define(tn_scope *scope, tn_span name, const char *role, tn_va
 tn_status tn_onnx_read_domain(tn_importer *im, tn_span message, int number,
                               const char **out_domain);
 // Both take a GraphProto. Subgraphs and calls of functions are put inline.
-tn_status tn_onnx_read_weights(tn_scope *scope, tn_span graph);
+// Only the main graph may be consumed: one in a function is read again for each call.
+tn_status tn_onnx_read_weights(tn_scope *scope, tn_span graph, bool consumes);
 tn_status tn_onnx_read_nodes(tn_scope *scope, tn_span graph);
 
 tn_status tn_onnx_read_functions(tn_importer *im, tn_span model);

@@ -1,5 +1,6 @@
 // Reads nodes into the one flat graph: a subgraph becomes a region, and a call of one of the
 // model's functions becomes that function's nodes.
+#include "base/system.h"
 #include "formats/onnx_importer.h"
 #include "ops/flow/region.h"
 #include "ops/plugin/registry.h"
@@ -36,7 +37,7 @@ tn_status tn_onnx_read_domain(tn_importer *im, tn_span message, int number,
   return NULL;
 }
 
-tn_status tn_onnx_read_weights(tn_scope *scope, tn_span graph) {
+tn_status tn_onnx_read_weights(tn_scope *scope, tn_span graph, bool consumes) {
   TN_TRY(tn_pb_check(graph, "the graph"));
   if (tn_pb_count(graph, GRAPH_SPARSE_INITIALIZER))
     return tn_error(TN_UNSUPPORTED, "sparse weights are not supported");
@@ -47,6 +48,7 @@ tn_status tn_onnx_read_weights(tn_scope *scope, tn_span graph) {
     tn_status status = tn_onnx_read_tensor(weight, scope->im->options, &tensor);
     if (status) return tn_failure_annotate(status, "weight '%s'", value->name);
     tn_value_set_constant(value, tensor);
+    if (consumes) tn_system_discard(tn_pb_bytes(weight, TENSOR_RAW));
   }
   return NULL;
 }
@@ -119,7 +121,7 @@ static tn_status read_region(tn_scope *inner, tn_span message, const tn_node *li
   if (!graph.data) return tn_error(TN_INVALID_FILE, "its %s is missing", kind->attribute);
   tn_node *marker;
   tn_value *value;
-  TN_TRY(tn_onnx_read_weights(inner, graph));
+  TN_TRY(tn_onnx_read_weights(inner, graph, false));
   TN_TRY(add_node(im, like, 1 + tn_pb_count(graph, GRAPH_INPUT), values, &marker));
   marker->op = kind->opener;
   if (!marker->op->is_internal) TN_TRY(read_attributes(inner, message, marker));

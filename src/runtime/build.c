@@ -76,8 +76,10 @@ static tn_status import_caffe(tn_engine_file *file, tn_span prototxt,
 
 static tn_status import_onnx(tn_engine_file *file, const char *path, tn_span model,
                              const tn_build_options *options) {
-  tn_onnx_options onnx = {
-      .path = path, .outputs = options->outputs, .output_count = options->output_count};
+  tn_onnx_options onnx = {.path = path,
+                          .outputs = options->outputs,
+                          .output_count = options->output_count,
+                          .consumes_model = path != NULL};
   TN_TRY(tn_onnx_import(model, &onnx, &file->graph));
   if (!options->weights_path && !options->weights_data) return NULL;
   return tn_error(
