@@ -9,6 +9,8 @@ PYTHON ?= python3
 export LD_LIBRARY_PATH := $(if $(LD_LIBRARY_PATH),$(LD_LIBRARY_PATH):)$(CURDIR)/.venv/nvrtc
 
 C_FILES = $(shell find include src cli python examples tests bench -name '*.[ch]' -o -name '*.cc' -o -name '*.cu' -o -name '*.cuh')
+# These are the same for every instruction set, so they are linted for one. isa.c brings in the rest.
+KERNEL_FILES = $(filter-out %/isa.c,$(wildcard src/backends/cpu/kernels/*.c))
 GPU_PYTEST = $(shell $(PYTHON) -c 'import numpy, onnx, onnxruntime, pytest, xdist' 2>/dev/null && echo $(PYTHON) || \
 	(tools/setup.sh test >&2; echo $(VENV)/python)) -m pytest -q --gpu -n 8 --maxschedchunk 1 $(ARGS)
 VECTOR_TESTS = $(VENV)/pytest -q -n $(JOBS) tests/test_cpu_kernels.py tests/test_tactics.py::test_float32
@@ -49,7 +51,7 @@ docs: programs
 test: programs
 	@tools/setup.sh test
 	@tools/setup.sh nvrtc
-	@$(call compile,build/sanitize,-DTENON_TESTS=ON -DTENON_SANITIZE=ON -DTENON_WERROR=ON -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-O1)
+	@$(call compile,build/sanitize,-DTENON_TESTS=ON -DTENON_SANITIZE=ON -DTENON_WERROR=ON -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-O1 -DCMAKE_C_FLAGS_DEBUG=-g1)
 	$(SANITIZED) $(VENV)/pytest -q -n $(JOBS) --capture=sys --build=build/sanitize $(ARGS)
 
 test-stress: programs
@@ -84,7 +86,8 @@ fuzz: python
 lint: programs
 	@tools/setup.sh test
 	@$(VENV)/clang-format --dry-run --Werror $(C_FILES)
-	@printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -n 4 $(VENV)/clang-tidy -p build --quiet --extra-arg=-UNDEBUG
+	@printf '%s\n' $(filter-out $(KERNEL_FILES),$(filter %.c,$(C_FILES))) | xargs -P $(JOBS) -n 4 $(VENV)/clang-tidy -p build --quiet --extra-arg=-UNDEBUG
+	@printf '%s\n' $(KERNEL_FILES) | xargs -P $(JOBS) -I @ $(VENV)/clang-tidy --quiet @ -- -std=c11 -DISA=baseline -I$(CURDIR)/include -I$(CURDIR)/src
 	@$(VENV)/clang-tidy --quiet tests/cxx/programs.cc -- -std=c++11 -I$(CURDIR)/include/compat -Itests/cxx/cudart
 	$(VENV)/ruff format --check .
 	$(VENV)/ruff check .

@@ -102,7 +102,9 @@ static void check_step(harness *h, const model *m, size_t step, tn_choices *choi
   tn_trial *trial;
   propose(m, step, choices);
   must(tn_trial_create(m->plan, step, INT64_MAX, &trial));
-  for (size_t i = 0; i < choices->list.count; i++) {
+  // The CPU's last choice is the reference itself, which is by far the slowest.
+  size_t count = choices->list.count - (!h->backend->device && choices->list.count > 1);
+  for (size_t i = 0; i < count; i++) {
     tn_phrase choice = tn_choice_phrase(&choices->list.items[i]);
     tn_verdict verdict;
     tn_status status = tn_trial_check(trial, &choices->list.items[i], &verdict);

@@ -83,14 +83,16 @@ def test_the_arena_reuses_memory(tenon, net):
 
 
 def test_tactics_keep_to_the_workspace_limit(tenon, net, device):
-    model = net.finish(net.MatMul(net.input(64, 64), net.input(64, 64))).save(
-        tenon.scratch / "model.onnx"
-    )
+    if device == "cpu":  # For Winograd's transforms, and on a GPU for the packed right operand.
+        x = net.conv(net.input(1, 64, 16, 16), 64, 64, (3, 3), pads=[1] * 4)
+        y = net.GlobalAveragePool(x)
+    else:
+        y = net.MatMul(net.input(64, 64), net.input(64, 64))
+    model = net.finish(y).save(tenon.scratch / "model.onnx")
 
     def workspace(*flags):
-        return tenon.inspect(model, "--device", device, *flags)["plans"][0]["steps"][-1][
-            "workspace_bytes"
-        ]
+        steps = tenon.inspect(model, "--device", device, *flags)["plans"][0]["steps"]
+        return max(step["workspace_bytes"] for step in steps)
 
     assert workspace() >= 64 * 64 * 4
     assert workspace("--workspace=8KiB") == 0

@@ -37,7 +37,10 @@ def test_kernels_of_an_older_gpu(tenon, device):
         ("sm_75", "fp16", {"mma"}),
     ],
 )
-def test_every_variant_compiles(tenon, nvrtc, target, precision, products):
+def test_every_variant_compiles(tenon, nvrtc, stand_in, target, precision, products):
+    # The sanitizer's allocator would double NVRTC's time, so it sees only the writing of sources.
+    differential(tenon, target, precision, EVERY_VARIANT, env=stand_in())
+    tenon.folder = ROOT / "build"
     unreached = differential(tenon, target, precision, EVERY_VARIANT)
     assert not any(unreached.values())
     assert unreached.keys() & {"wgmma", "mma", "fma"} == products
@@ -53,6 +56,7 @@ def test_every_operator_compiles(tenon, nvrtc, family):
 
 
 def test_pools_and_programs_compile(tenon, nvrtc):
+    tenon.folder = ROOT / "build"
     assert "window" in differential(
         tenon, "sm_90", "tf32", ["pools", "elementwise_layouts", "gated_epilogue"]
     )

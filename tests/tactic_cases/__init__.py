@@ -18,7 +18,7 @@ for module in iter_modules(__path__):
         EVERY_VARIANT += family.EVERY_VARIANT
 
 
-def differential(tenon, target, precision, names, cases=CASES):
+def differential(tenon, target, precision, names, cases=CASES, env=None):
     """Gives, for each tactic, the variants that it did not reach."""
     words = []
     for name in names:
@@ -26,9 +26,8 @@ def differential(tenon, target, precision, names, cases=CASES):
         shapes = ",".join("x".join(map(str, array.shape)) for array in net.feeds.values())
         words += [net.save(tenon.scratch / f"{name}.onnx"), shapes]
     unreached = {}
-    for word in (
-        tenon.call("differential", target, precision, *words).stdout.splitlines()[-1].split()
-    ):
+    printed = tenon.call("differential", target, precision, *words, env=env).stdout
+    for word in printed.splitlines()[-1].split():
         tactic, variant, count = word.split("/")
         unreached.setdefault(tactic, set(range(int(count)))).discard(int(variant))
     return unreached
