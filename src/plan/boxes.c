@@ -1,5 +1,7 @@
 #include "plan/boxes.h"
 
+#include <stdlib.h>
+
 #include "ops/tensor/index.kernel.h"
 #include "ops/tensor/pad.kernel.h"
 #include "ops/tensor/reshape.kernel.h"
@@ -28,6 +30,13 @@ void tn_box_simplify(tn_box *box) {
     box->axes[at] = axis;
   }
   join_axes(box);
+}
+
+int tn_box_input_axis(const tn_box *box) {
+  int nearest = 0;
+  for (int a = 1; a < box->rank; a++)
+    if (box->axes[a].from && llabs(box->axes[a].from) < llabs(box->axes[nearest].from)) nearest = a;
+  return nearest;
 }
 
 static bool add(tn_boxes *boxes, tn_box box) {

@@ -28,6 +28,8 @@ typedef struct {
 
 // Sorts and joins the axes of a box that is not empty, as tn_box says.
 void tn_box_simplify(tn_box *box);
+// The axis that is innermost in the input. In the output, that is the first.
+int tn_box_input_axis(const tn_box *box);
 
 bool tn_op_moves_boxes(const tn_op *op);
 // For a call of such an operator whose output is not empty. False if this one is no few boxes.

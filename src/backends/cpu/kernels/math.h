@@ -37,7 +37,6 @@ INLINE exponential split_exp(vector x) {
   return (exponential){(words)rounded - (words)splat(rounder), r + r * r * curve};
 }
 
-// 0 for a power of -127.
 INLINE vector two_to(words power) { return (vector)((power + 127) << 23); }
 
 SPECIALIZED vector vector_exp(vector x) {

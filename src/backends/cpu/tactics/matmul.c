@@ -17,14 +17,15 @@ static bool saves_memory_cheaply(const tn_product *p) {
          p->pixels >= FEWEST_ROWS;
 }
 
-// The workspace is for the biases.
+// The workspace is for biases of another type.
 static void propose(const tn_site *site, const tn_call *call, tn_choice choice,
                     tn_choices *choices) {
   tn_product p;
   if (!tn_product_of_site(site, &p) || !tn_product_measure(call, &p)) return;
   choice.seconds *= tn_multiplication_cost((double)p.pixels, p.channels, p.outputs);
   if (p.weights) choice.seconds *= saves_memory_cheaply(&p) ? 0.9 : 1.1;
-  choice.workspace = p.biases[1] ? (size_t)p.outputs * sizeof(float) : 0;
+  if (p.biases[1] && p.biases[1]->type != TN_FLOAT32)
+    choice.workspace = (size_t)p.outputs * sizeof(float);
   tn_choices_add(choices, choice);
 }
 
@@ -116,14 +117,10 @@ static void run(const tn_job *job) {
   if (!tn_product_of_site(&job->site, p) || !tn_product_measure(&job->call, p)) return;
   tn_product_take_residual(&job->site, TN_FLOAT32, p);
   tn_view right = p->batches > 1 ? tn_product_right_operand(&job->call) : job->call.args.in[1];
-  int order[TN_MAX_RANK];
-  for (int axis = 0; axis < right.rank; axis++) order[axis] = axis;
-  tn_matrix_init(&w.right, &right, order, 1);
-  if (p->biases[1]) {
-    w.biases = job->workspace;
-    tn_reals_copy(w.isa, tn_reals_of_rows(job->workspace, 0),
-                  (tn_reals){p->biases[1]->data, p->biases[1]->type, 0, 1}, 1, p->outputs);
-  }
+  tn_matrix_init(&w.right, &right, tn_format_row_major(0, right.rank).order, 1);
+  const tn_tensor *biases = p->biases[1];
+  if (biases)
+    w.biases = tn_floats_of(w.isa, biases->data, biases->type, p->outputs, job->workspace);
   tn_epilogue e;
   tn_epilogue_init(&e, job, p->order, 1, &p->rest);
   tn_epilogue_fill_sink(&e, p->residual);

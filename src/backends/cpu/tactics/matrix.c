@@ -12,6 +12,13 @@ void tn_reals_copy(const tn_isa *isa, tn_reals to, tn_reals from, int64_t rows, 
                   tn_get_real(from.type, from.data, r * from.pitch + c * from.step));
 }
 
+const float *tn_floats_of(const tn_isa *isa, void *data, tn_type type, int64_t count,
+                          float *spare) {
+  if (type == TN_FLOAT32) return data;
+  tn_reals_copy(isa, tn_reals_of_rows(spare, 0), (tn_reals){data, type, 0, 1}, 1, count);
+  return spare;
+}
+
 int tn_most_column_axes(const tn_view *view, const int *order) {
   int count = 0;
   for (int inner = -1; count < view->rank; count++) {

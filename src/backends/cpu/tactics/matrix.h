@@ -21,6 +21,8 @@ static inline tn_reals tn_reals_after(tn_reals reals, int64_t offset) {
 }
 
 void tn_reals_copy(const tn_isa *isa, tn_reals to, tn_reals from, int64_t rows, int64_t columns);
+// Dense reals as float32: their own memory, or else a copy in `spare`.
+const float *tn_floats_of(const tn_isa *isa, void *data, tn_type type, int64_t count, float *spare);
 
 typedef struct {
   int64_t row, column, rows, columns;

@@ -32,9 +32,7 @@ static void copy_tile(void *context, int64_t index) {
 
 // The input's innermost axis, or else the output's second.
 static int choose_row_axis(const tn_box *box) {
-  int nearest = 0;
-  for (int a = 1; a < box->rank; a++)
-    if (box->axes[a].from && llabs(box->axes[a].from) < llabs(box->axes[nearest].from)) nearest = a;
+  int nearest = tn_box_input_axis(box);
   return nearest ? nearest : box->rank > 1;
 }
 

@@ -3,13 +3,13 @@
 #include "backends/cpu/tactics/tiles.h"
 #include "ops/nn/standardize.kernel.h"
 #include "ops/reduce/reduce.kernel.h"
+#include "passes/keep.h"
 
 static tn_fit fit(const tn_site *site, int variant) {
   (void)variant;
-  const tn_op *op = site->node->op;
-  bool is_known = op == &tn_op_row_deviation || op == &tn_op_reduce_sum ||
-                  op == &tn_op_reduce_mean || op == &tn_op_reduce_max ||
-                  op == &tn_op_reduce_sum_square || op == &tn_op_reduce_l2;
+  bool is_known =
+      TN_OP_IS(site->node->op, &tn_op_row_deviation, &tn_op_reduce_sum, &tn_op_reduce_mean,
+               &tn_op_reduce_max, &tn_op_reduce_sum_square, &tn_op_reduce_l2);
   return is_known && tn_site_format(site, tn_node_input(site->node, 0))->type == TN_FLOAT32
              ? TN_FITS
              : TN_UNFIT;
@@ -18,7 +18,6 @@ static tn_fit fit(const tn_site *site, int variant) {
 typedef struct {
   const tn_job *job;
   int order[TN_MAX_RANK];  // Of the output's axes, as the input has them.
-  tn_view starts;          // With the output's shape: the first term of each total.
   int64_t terms, step;
   tn_matrix firsts, centres;  // The second is for a deviation about a mean.
 } work;
@@ -35,17 +34,17 @@ static bool read_call(const tn_call *call, work *w) {
     if (x->strides[lie[i]] != w->step * w->terms) return false;
     w->terms *= x->dims[lie[i]];
   }
-  w->starts = *out;
-  w->starts.data = x->data;
-  w->starts.type = x->type;
+  tn_view starts = *out;  // Of each total's terms.
+  starts.data = x->data;
+  starts.type = x->type;
   for (int axis = 0, kept = 0; axis < x->rank; axis++)
     if (out->rank == x->rank || !(axes >> axis & 1)) {
       // An axis of size 1 must not come last, and so count the columns.
-      w->starts.strides[kept] = out->dims[kept] > 1 ? x->strides[axis] : INT64_MAX;
+      starts.strides[kept] = out->dims[kept] > 1 ? x->strides[axis] : INT64_MAX;
       kept++;
     }
-  tn_view_order(&w->starts, w->order);
-  tn_matrix_init(&w->firsts, &w->starts, w->order, 1);
+  tn_view_order(&starts, w->order);
+  tn_matrix_init(&w->firsts, &starts, w->order, 1);
   return w->terms > 1 && (w->step == 1 || w->firsts.first.step == 1);
 }
 

@@ -72,11 +72,9 @@ static void compute(const void *context, tn_tile tile, const tn_sink *sink) {
 
 static const float *vector_input(const tn_job *job, int index, int64_t length) {
   const tn_view *given = &job->call.args.in[index];
-  if (!given->data || given->type == TN_FLOAT32) return (const float *)given->data;
-  float *widened = (float *)job->workspace + (index - 1) * length;
-  tn_reals_copy(tn_job_isa(job), tn_reals_of_rows(widened, 0),
-                (tn_reals){given->data, (tn_type)given->type, 0, 1}, 1, length);
-  return widened;
+  if (!given->data) return NULL;
+  return tn_floats_of(tn_job_isa(job), given->data, (tn_type)given->type, length,
+                      (float *)job->workspace + (index - 1) * length);
 }
 
 static void run(const tn_job *job) {

@@ -1,8 +1,6 @@
 // Concats, slices, pads, and the reshapes and transposes that are no views, by kernels/move.cu.
 #include "backends/cuda/kernels/move.h"
 
-#include <stdlib.h>
-
 #include "backends/cuda/tactics/spread.h"
 #include "plan/boxes.h"
 
@@ -74,9 +72,7 @@ static tn_box_launch arrange(const tn_box *box, const tn_view *out, int columns,
 static int merit(const tn_box_side *side) { return 2 * side->is_aligned + side->is_half; }
 
 static tn_box_launch launch_of(const tn_box *box, const tn_view *out) {
-  int nearest = 0;  // The axis that is innermost in the input. In the output, that is the first.
-  for (int a = 1; a < box->rank; a++)
-    if (box->axes[a].from && llabs(box->axes[a].from) < llabs(box->axes[nearest].from)) nearest = a;
+  int nearest = tn_box_input_axis(box);
   tn_box_launch b = arrange(box, out, 0, nearest);
   if (nearest) {
     tn_box_launch turned = arrange(box, out, nearest, 0);
