@@ -10,7 +10,8 @@ from tactic_cases import moves
 from test_conformance import DATA, Case, read_tensors
 
 CASES = {f"tensor.{name}": (FAMILIES["tensor"], name) for name in FAMILIES["tensor"]}
-CASES |= {f"moves.{name}": (moves.CASES, name) for name in moves.CASES}
+CASES |= {f"moves.{name}": (moves.CASES, name) for name in moves.CASES}from test_precision import write_half_cpu_inputs
+
 MOVERS = {"CenterCropPad", "Concat", "Expand", "Pad", "Reshape", "Slice", "Split", "Transpose"}
 
 
@@ -20,10 +21,10 @@ def moves_elements(model):
 
 def play(tenon, model, arrays):
     path = tenon.scratch / "model.onnx"
-    for index, (declared, array) in enumerate(zip(model.graph.input, arrays, strict=True)):
+    for declared, array in zip(model.graph.input, arrays, strict=True):
         for dim, size in zip(declared.type.tensor_type.shape.dim, array.shape, strict=True):
             dim.dim_value = size
-        array.tofile(f"{path}.{index}")
+    write_half_cpu_inputs(path, arrays)
     onnx.save(model, path)
     tenon.call("half_cpu", path, "none")
 

@@ -16,12 +16,17 @@ from onnx import TensorProto
 LOWEST = float(np.finfo(np.float32).min)
 
 
+def write_half_cpu_inputs(model, arrays):
+    for index, array in enumerate(arrays):
+        array.tofile(f"{model}.{index}")
+        np.array(array.shape, np.int64).tofile(f"{model}.{index}.shape")
+
+
 def check_in_fp16(tenon, device, net, keep=(), sabotage="none"):
     """The report of `tenon check`."""
     model = net.save(tenon.scratch / "model.onnx")
     if device == "cpu":
-        for index, array in enumerate(net.feeds.values()):
-            array.tofile(f"{model}.{index}")
+        write_half_cpu_inputs(model, net.feeds.values())
         return json.loads(tenon.call("half_cpu", model, sabotage, *keep).stdout)
     flags = ["--device=cuda", "--precision=fp16", *(f"--keep-fp32={name}" for name in keep)]
     inputs = tenon.input_flags(net.feeds)

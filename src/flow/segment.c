@@ -27,8 +27,8 @@ static tn_status find_plan(const launch *l, tn_replay **out_replay) {
   tn_feed feed = {l->shapes, l->keys};
   if ((*out_replay = tn_replays_find(replays, &feed))) return NULL;
   if (l->machine->store.is_captured) return tn_refuse_to_allocate();
-  if (tn_replays_are_full(replays)) TN_TRY(tn_store_wait(&l->machine->store));
-  return tn_replays_add(replays, l->stage->segment, &feed, out_replay);
+  if (tn_replays_are_full(replays, TN_FEWEST_PLANS)) TN_TRY(tn_store_wait(&l->machine->store));
+  return tn_replays_add(replays, TN_FEWEST_PLANS, l->stage->segment, &feed, out_replay);
 }
 
 static tn_status make_room(const launch *l, const tn_plan *plan) {

@@ -177,8 +177,7 @@ tn_dim tn_dim_mul(tn_algebra *algebra, tn_dim a, tn_dim b) {
   return multiply_out(algebra, &p);
 }
 
-// False unless `b` certainly divides `a`.
-static bool divide_exactly(tn_algebra *algebra, tn_dim a, tn_dim b, tn_dim *out_quotient) {
+bool tn_dim_divide_exactly(tn_algebra *algebra, tn_dim a, tn_dim b, tn_dim *out_quotient) {
   product p = factorize(algebra, a), divisor = factorize(algebra, b);
   if (divisor.coefficient <= 0 || p.coefficient % divisor.coefficient ||
       !remove_factors(&p, &divisor))
@@ -190,7 +189,7 @@ static bool divide_exactly(tn_algebra *algebra, tn_dim a, tn_dim b, tn_dim *out_
 
 tn_dim tn_dim_div(tn_algebra *algebra, tn_dim a, tn_dim b) {
   tn_dim quotient;
-  if (divide_exactly(algebra, a, b, &quotient)) return quotient;
+  if (tn_dim_divide_exactly(algebra, a, b, &quotient)) return quotient;
   if (a.term || b.term) return expression(algebra, '/', a, b);
   return tn_dim_of(a.value / b.value - (a.value % b.value < 0));
 }
@@ -222,7 +221,7 @@ tn_dim tn_dim_unless_zero(tn_algebra *algebra, tn_dim a, tn_dim b) {
 tn_dim tn_dim_steps(tn_algebra *algebra, tn_dim from, tn_dim to, int64_t step) {
   if (tn_dim_at_least(algebra, from, to)) return tn_dim_of(0);
   tn_dim span = tn_dim_max(algebra, tn_dim_sub(algebra, to, from), tn_dim_of(0)), count;
-  if (divide_exactly(algebra, span, tn_dim_of(step), &count)) return count;
+  if (tn_dim_divide_exactly(algebra, span, tn_dim_of(step), &count)) return count;
   return span.term ? expression(algebra, '^', span, tn_dim_of(step))
                    : tn_dim_of(tn_ceil_div(span.value, step));
 }
@@ -233,10 +232,19 @@ tn_dim tn_dim_product(tn_algebra *algebra, const tn_dim *dims, int count) {
   return result;
 }
 
+// Whether `a` is the result wherever the two broadcast at all. That is so if it already is such a
+// result of `b`, or if `b` is `a` held to a limit, as is a slice of a table of positions.
+static bool covers(const tn_algebra *algebra, tn_dim a, tn_dim b) {
+  fact wide = fact_of(algebra, a.value ? 0 : a.term), held = fact_of(algebra, b.value ? 0 : b.term);
+  return tn_dim_is(b, 1) ||
+         (wide.symbol == '|' && (tn_dim_same(wide.a, b) || tn_dim_same(wide.b, b))) ||
+         (held.symbol == '<' && tn_dim_known(held.a) && held.a.value > 0 && tn_dim_same(held.b, a));
+}
+
 bool tn_dim_broadcast(tn_algebra *algebra, tn_dim a, tn_dim b, tn_dim *out_dim) {
-  if (tn_dim_same(a, b) || tn_dim_is(b, 1))
+  if (tn_dim_same(a, b) || covers(algebra, a, b))
     *out_dim = a;
-  else if (tn_dim_is(a, 1))
+  else if (covers(algebra, b, a))
     *out_dim = b;
   else if (a.term && b.term)
     *out_dim = commutative(algebra, '|', a, b);

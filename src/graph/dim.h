@@ -46,6 +46,8 @@ tn_dim tn_dim_sub(tn_algebra *algebra, tn_dim a, tn_dim b);
 tn_dim tn_dim_mul(tn_algebra *algebra, tn_dim a, tn_dim b);
 // Rounds down. A known `b` must be positive.
 tn_dim tn_dim_div(tn_algebra *algebra, tn_dim a, tn_dim b);
+// False, and no quotient, unless `b` certainly divides `a`.
+bool tn_dim_divide_exactly(tn_algebra *algebra, tn_dim a, tn_dim b, tn_dim *out_quotient);
 // What tn_dim_div leaves over. `b` must be positive.
 tn_dim tn_dim_mod(tn_algebra *algebra, tn_dim a, int64_t b);
 tn_dim tn_dim_min(tn_algebra *algebra, tn_dim a, tn_dim b);

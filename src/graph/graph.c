@@ -131,6 +131,18 @@ void tn_graph_prune(tn_graph *graph) {
     tn_node_remove_if_unused(graph, node);
 }
 
+void tn_graph_compact(tn_graph *graph) {
+  size_t kept = 0;
+  for (size_t i = 0; i < graph->values.count; i++) {
+    tn_value *value = graph->values.items[i];
+    if (is_needed(value) || value->is_input || (value->producer && !value->producer->removed))
+      graph->values.items[value->id = kept++] = value;
+    else
+      tn_tensor_release(&value->tensor);
+  }
+  graph->values.count = kept;
+}
+
 const tn_attribute *tn_node_attribute(const tn_node *node, const char *name) {
   for (int i = 0; i < node->attribute_count; i++)
     if (strcmp(node->attributes[i].name, name) == 0) return &node->attributes[i];

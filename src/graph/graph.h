@@ -153,6 +153,8 @@ const char *tn_graph_axis_name(const tn_graph *graph, tn_dim dim);
 
 // Removes what no output depends on.
 void tn_graph_prune(tn_graph *graph);
+// Forgets the values that nothing makes or reads, and numbers the rest anew.
+void tn_graph_compact(tn_graph *graph);
 // Orders the nodes so that each follows its inputs' producers, and refuses a cycle.
 tn_status tn_graph_sort(tn_graph *graph);
 // Checks what every pass must preserve.

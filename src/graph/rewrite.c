@@ -72,6 +72,13 @@ void tn_rewriter_replace_all(tn_rewriter *rw, tn_value *const *values) {
   remove_doomed(rw);
 }
 
+void tn_rewriter_redirect(tn_rewriter *rw, tn_value *old, tn_value *value) {
+  if (rw->failure) return;
+  while (old->uses) tn_use_set(old->uses, value);
+  rw->failure = TN_PUSH(rw->doomed, old->producer);
+  remove_doomed(rw);
+}
+
 void tn_rewriter_set_inputs(tn_rewriter *rw, tn_value *const *inputs, int count) {
   doom_producers(rw, rw->node);
   if (!rw->failure) rw->failure = tn_node_set_inputs(rw->graph, rw->node, inputs, count);

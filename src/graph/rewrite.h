@@ -35,5 +35,7 @@ void tn_rewriter_replace_all(tn_rewriter *rw, tn_value *const *values);
 static inline void tn_rewriter_replace(tn_rewriter *rw, tn_value *value) {
   tn_rewriter_replace_all(rw, &value);
 }
+// Gives the readers of any later value, which is no output, another to read.
+void tn_rewriter_redirect(tn_rewriter *rw, tn_value *old, tn_value *value);
 // Changes the node's inputs, and removes what is then unused.
 void tn_rewriter_set_inputs(tn_rewriter *rw, tn_value *const *inputs, int count);

@@ -5,8 +5,15 @@
 #include "ops/tensor/slice.kernel.h"
 #include "passes/passes.h"
 
+static bool is_all_zeros(const tn_tensor *list) {
+  for (int64_t i = list ? tn_shape_count(&list->shape) : 0; i--;)
+    if (tn_get_int(list->type, list->data, i)) return false;
+  return list != NULL;
+}
+
 // Given that its output has the shape of its input.
 static bool changes_nothing(const tn_node *node) {
+  if (node->op == &tn_op_pad) return is_all_zeros(tn_node_input(node, 1)->info.constant);
   if (node->op == &tn_op_slice || node->op == &tn_op_slice_1) {
     for (int axis = 0; axis < tn_node_output(node)->info.rank; axis++)
       if (((const tn_slice_params *)node->params)->steps[axis] != 1) return false;

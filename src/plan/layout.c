@@ -15,7 +15,7 @@ typedef struct {
 
 static tn_type stored_type(const tn_policy *policy, tn_type type) {
   switch (type) {
-    case TN_FLOAT32: return policy->float32_as;
+    case TN_FLOAT32: return policy->abilities.float32_as;
     case TN_FLOAT16: return policy->float16_as;
     case TN_BFLOAT16: return TN_FLOAT32;
     default: return type;

@@ -139,7 +139,7 @@ static void trace_readers(const tn_graph *graph, trace *traces) {
 
 tn_status tn_schedule_find_wide(tn_schedule *schedule) {
   trace *traces;
-  if (schedule->policy.float32_as == TN_FLOAT32) return NULL;
+  if (schedule->policy.abilities.float32_as == TN_FLOAT32) return NULL;
   TN_TRY(TN_ALLOC(traces, schedule->graph->values.count));
   trace_sources(schedule->graph, traces);
   trace_readers(schedule->graph, traces);

@@ -67,7 +67,14 @@ tn_status tn_replay_run(tn_replay *replay, const tn_addresses *addresses, void *
   return status ? status : device->graph_launch(replay->graph, stream);
 }
 
-enum { MOST_PLANS = 32 };
+// A plan's memory grows with its values, and its graph's with its steps. This is room for a large
+// transformer's plans at every length up to 512.
+size_t tn_replays_room_for(const tn_executable *executable) {
+  enum { MOST_PLANS = 1024, MOST_WEIGHT = 1 << 20, STEP_WEIGHT = 4 };
+  const tn_schedule *schedule = executable->schedule;
+  size_t weight = 1 + schedule->slots.count + STEP_WEIGHT * schedule->steps.count;
+  return (size_t)tn_clamp((int64_t)(MOST_WEIGHT / weight), TN_FEWEST_PLANS, MOST_PLANS);
+}
 
 static void clear(tn_replay *replay) {
   drop_graph(replay);
@@ -90,24 +97,24 @@ tn_replay *tn_replays_find(tn_replays *replays, const tn_feed *feed) {
 }
 
 // The one that gives way to a new plan, or `count` if none has to or can.
-static size_t next_to_go(const tn_replays *replays) {
-  size_t index = replays->count < MOST_PLANS ? replays->count : 0;
+static size_t next_to_go(const tn_replays *replays, size_t room) {
+  size_t index = replays->count < room ? replays->count : 0;
   while (index < replays->count && replays->items[index].is_captured) index++;
   return index;
 }
 
-bool tn_replays_are_full(const tn_replays *replays) {
-  size_t index = next_to_go(replays);
+bool tn_replays_are_full(const tn_replays *replays, size_t room) {
+  size_t index = next_to_go(replays, room);
   return index < replays->count && replays->items[index].plan->uploaded;
 }
 
-tn_status tn_replays_add(tn_replays *replays, const tn_executable *executable, const tn_feed *feed,
+tn_status tn_replays_add(tn_replays *replays, size_t room, const tn_executable *executable, const tn_feed *feed,
                          tn_replay **out_replay) {
   tn_replay fresh = {0};
   *out_replay = NULL;
   TN_TRY(tn_plan_create(executable, feed, &fresh.plan));
-  if (next_to_go(replays) < replays->count) {
-    clear(move_to_end(replays, next_to_go(replays)));
+  if (next_to_go(replays, room) < replays->count) {
+    clear(move_to_end(replays, next_to_go(replays, room)));
     replays->count--;
   }
   tn_status status = TN_PUSH(*replays, fresh);

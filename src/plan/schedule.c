@@ -21,6 +21,7 @@ const tn_slot *tn_schedule_touched(const tn_schedule *schedule, const tn_node *n
 int tn_node_channel_axis(const tn_node *node, const tn_info *tensor) {
   if (!tn_is_real(tensor->type)) return -1;
   if (node->op->convolves) return 1;
+  if (node->op == &tn_op_fused_attention) return tensor->rank - 1;
   bool of_matrices = node->op == &tn_op_matmul && tn_node_input(node, 0)->info.rank > 1 &&
                      tn_node_input(node, 1)->info.rank > 1;
   return of_matrices ? tensor->rank - 1 : -1;
@@ -122,11 +123,10 @@ static tn_status fill(tn_schedule *schedule, const tn_graph *source, const tn_ex
   TN_TRY(tn_graph_copy(source, part, &schedule->graph));
   tn_graph *graph = schedule->graph;
   TN_TRY(tn_graph_infer(graph));
-  const tn_policy *policy = &schedule->policy;
-  tn_abilities abilities = {policy->merges, policy->float32_as, policy->has_tensor_cores,
-                            policy->shared_bytes};
-  if (policy->merges) TN_TRY(tn_graph_merge_layers(graph, abilities));
+  tn_abilities abilities = schedule->policy.abilities;
+  if (abilities.merges) TN_TRY(tn_graph_merge_layers(graph, abilities));
   TN_TRY(tn_graph_fuse(graph, is_likely_view));
+  tn_graph_compact(graph);
   for (size_t i = 0; i < graph->values.count; i++)
     TN_TRY(add_slot(schedule, graph->values.items[i]));
   trace_needs(schedule);

@@ -7,13 +7,10 @@
 
 // What a back end asks of the tensors round convolutions and matrix products.
 typedef struct {
-  tn_type float32_as, float16_as;  // How those are stored. bfloat16 is stored as float32.
+  tn_abilities abilities;
+  tn_type float16_as;  // bfloat16 is stored as float32.
   bool aligns_rows;
   bool overlaps_branches;  // It can run steps at the same time.
-  // The rest is passed on to tn_graph_merge_layers, in tn_abilities.
-  tn_merges merges;
-  bool has_tensor_cores;
-  int shared_bytes;
 } tn_policy;
 
 typedef enum {
@@ -79,8 +76,8 @@ bool tn_node_reads(const tn_node *node, int index);
 // The owner of the memory that a step reads as input `index`, or writes if that is -1. Or NULL.
 const tn_slot *tn_schedule_touched(const tn_schedule *schedule, const tn_node *node, int index);
 
-// The axis that a convolution or a matrix product sums over in its first input, and along which its
-// output is innermost. -1 for other nodes.
+// The axis that a convolution, a matrix product or attention sums over in its first input, and
+// along which its output is innermost. -1 for other nodes.
 int tn_node_channel_axis(const tn_node *node, const tn_info *tensor);
 
 static inline bool tn_node_is_product(const tn_node *node) {

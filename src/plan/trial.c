@@ -61,11 +61,15 @@ static tn_status make_input(tn_trial *trial, int index) {
 }
 
 // The parts lie evenly from the first element to the last.
+static int64_t first_of(const tn_trial *trial, int64_t part) {
+  double along = part ? (double)part / (double)(trial->parts - 1) : 0;
+  return part * PART + (int64_t)(along * (double)(trial->elements - trial->samples));
+}
+
 static void compute_part(void *context, int64_t part) {
   const tn_trial *trial = context;
   const tn_view *out = &trial->reference.args.out;
-  double along = part ? (double)part / (double)(trial->parts - 1) : 0;
-  int64_t first = part * PART + (int64_t)(along * (double)(trial->elements - trial->samples));
+  int64_t first = first_of(trial, part);
   int64_t count = tn_min(PART, trial->elements - first);
   if (!trial->reference.op->rows) tn_call_run_part(&trial->reference, first, count);
   tn_shape shape = tn_view_shape(out);
@@ -74,6 +78,25 @@ static void compute_part(void *context, int64_t part) {
   for (int64_t i = 0; i < count; i++) {
     tn_index at = tn_index_of(&shape, order, first + i);
     trial->offsets[part * PART + i] = tn_offset(out, &at);
+  }
+}
+
+// For a kernel that computes whole rows: those that have samples, or else all.
+static void compute_rows(const tn_trial *trial) {
+  const tn_call *call = &trial->reference;
+  tn_shape work = tn_call_work(call), shape = tn_view_shape(&call->args.out);
+  bool is_sampled = trial->samples < tn_shape_count(&work) && !call->program;
+  for (int axis = 0; axis < work.rank; axis++)
+    is_sampled &= work.dims[axis] == 1 || work.dims[axis] == shape.dims[axis];
+  if (!is_sampled) tn_call_run(call, trial->backend->pool);
+  int order[TN_MAX_RANK];
+  tn_view_order(&call->args.out, order);
+  for (int64_t i = 0, done = -1; is_sampled && i < trial->samples; i++) {
+    tn_index at = tn_index_of(&shape, order, first_of(trial, i / PART) + i % PART);
+    for (int axis = 0; axis < work.rank; axis++) at.axis[axis] %= work.dims[axis];
+    int64_t row = tn_offset(&call->args.out, &at);
+    if (row != done) call->op->portable.run(&call->args, call->params, &at);
+    done = row;
   }
 }
 
@@ -92,7 +115,7 @@ static tn_status compute_reference(tn_trial *trial, int64_t samples) {
   trial->parts = tn_ceil_div(tn_min(samples, trial->elements), PART);
   trial->samples = tn_min(trial->parts * PART, trial->elements);
   TN_TRY(TN_ALLOC(trial->offsets, (size_t)trial->samples));
-  if (reference->op->rows) tn_call_run(reference, trial->backend->pool);
+  if (reference->op->rows) compute_rows(trial);
   tn_pool_run(trial->backend->pool, trial->parts, compute_part, trial);
   double squares = 0;
   for (int64_t i = 0; i < trial->samples; i++) {

@@ -111,8 +111,10 @@ tn_status tn_context_plan(tn_context *context, tn_replay **out_replay) {
   tn_feed feed = {context->shapes};
   if (!(*out_replay = tn_replays_find(&context->replays, &feed))) {
     TN_TRY(tn_check_shared_axes(flow->graph, context->shapes));
-    if (tn_replays_are_full(&context->replays)) TN_TRY(tn_context_settle(context));
-    TN_TRY(tn_replays_add(&context->replays, flow->stages.items[0].segment, &feed, out_replay));
+    const tn_executable *segment = flow->stages.items[0].segment;
+    size_t room = tn_replays_room_for(segment);
+    if (tn_replays_are_full(&context->replays, room)) TN_TRY(tn_context_settle(context));
+    TN_TRY(tn_replays_add(&context->replays, room, segment, &feed, out_replay));
   }
   size_t inputs = context->engine->inputs.count;
   for (size_t i = inputs; i < context->port_count && !context->knows_outputs; i++)

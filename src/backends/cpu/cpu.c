@@ -52,7 +52,7 @@ static tn_policy policy(const tn_backend *backend, tn_precision precision) {
   (void)backend;
   (void)precision;
   return (tn_policy){
-      .float32_as = TN_FLOAT32, .float16_as = TN_FLOAT32, .merges = TN_MERGES_SIMPLE};
+      .abilities = {.merges = TN_MERGES_SIMPLE, .float32_as = TN_FLOAT32}, .float16_as = TN_FLOAT32};
 }
 
 static tn_status launch(const tn_job *job, void *stream) {

@@ -23,13 +23,15 @@ static int block_shared_kib(int arch) {
 
 static tn_policy policy(const tn_backend *backend, tn_precision precision) {
   const tn_gpu *gpu = tn_gpu_of(backend);
-  return (tn_policy){.float32_as = precision == TN_PRECISION_FP16 ? TN_FLOAT16 : TN_FLOAT32,
-                     .float16_as = TN_FLOAT16,
-                     .aligns_rows = true,
-                     .overlaps_branches = true,
-                     .merges = TN_MERGES_ALL,
-                     .has_tensor_cores = gpu->arch >= 75,
-                     .shared_bytes = gpu->block_shared_bytes};
+  return (tn_policy){
+      .abilities = {.merges = TN_MERGES_ALL,
+                    .float32_as = precision == TN_PRECISION_FP16 ? TN_FLOAT16 : TN_FLOAT32,
+                    .has_tensor_cores = gpu->arch >= 75,
+                    .has_tf32 = gpu->arch >= 80 && precision != TN_PRECISION_FP32,
+                    .shared_bytes = gpu->block_shared_bytes},
+      .float16_as = TN_FLOAT16,
+      .aligns_rows = true,
+      .overlaps_branches = true};
 }
 
 static void destroy(tn_backend *backend) {

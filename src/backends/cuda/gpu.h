@@ -55,6 +55,7 @@ typedef struct {
   X(wgmma)                 \
   X(mma)                   \
   X(fma)                   \
+  X(attention)             \
   X(stem_wgmma)            \
   X(stem_mma)              \
   X(depthwise)             \

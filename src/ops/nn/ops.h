@@ -10,5 +10,5 @@
   X(softmax_cross_entropy_loss)                                                                  \
   /* Internal. */                                                                                \
   X(axis_diagonal) X(label_losses) X(label_weights) X(mask_scores) X(row_deviation)              \
-  X(softmax_or_zero) X(standardize) X(group_moments) X(triangulate)
+  X(softmax_or_zero) X(standardize) X(group_moments) X(triangulate) X(fused_attention)
 // clang-format on

@@ -36,6 +36,9 @@ static tn_status slice_axis(tn_infer *in, int axis, tn_dim start, tn_dim end, tn
   tn_dim from = back && tn_dim_is(start, -1) ? most : locate(algebra, start, size, 0, most);
   tn_dim to = locate(algebra, end, size, -back, most);
   *length = tn_dim_steps(algebra, back ? to : from, back ? from : to, stride);
+  // The last few, in a form that shows how they broadcast.
+  if (step.value == 1 && tn_dim_known(start) && start.value < 0 && tn_dim_same(to, size))
+    *length = tn_dim_min(algebra, size, tn_dim_of(-bounded(start).value));
   p->starts[axis] = from.value;
   p->steps[axis] = bounded(step).value;
   return NULL;

@@ -68,6 +68,39 @@ tn_node *tn_private_producer(const tn_value *value, const tn_op *op, const tn_no
   return producer && !producer->keeps && tn_value_sole_user(value) == reader ? producer : NULL;
 }
 
+double tn_single_number(const tn_value *value, const tn_value *beside) {
+  const tn_tensor *constant = value->info.constant;
+  if (!constant || tn_info_count(&value->info) != 1 || value->info.rank > beside->info.rank)
+    return NAN;
+  return tn_get_real(constant->type, constant->data, 0);
+}
+
+tn_value *tn_match_factor(const tn_node *node, double *out_factor) {
+  if (node->op != &tn_op_mul && node->op != &tn_op_div) return NULL;
+  int side = node->op == &tn_op_mul && tn_node_input(node, 0)->info.constant;
+  tn_value *x = tn_node_input(node, side);
+  double number = tn_single_number(tn_node_input(node, !side), x);
+  *out_factor = node->op == &tn_op_mul ? number : 1 / number;
+  return *out_factor > 0 && isfinite(*out_factor) ? x : NULL;
+}
+
+bool tn_node_converts_reals(const tn_node *node) {
+  const unsigned types = 1 << TN_FLOAT32 | 1 << TN_FLOAT16;
+  return node->op == &tn_op_cast && tn_type_in(tn_node_input(node, 0)->info.type, types) &&
+         tn_type_in(tn_node_output(node)->info.type, types);
+}
+
+bool tn_node_is_slice(const tn_node *node) {
+  for (int i = 1; i < node->input_count; i++)
+    if (tn_node_input(node, i) && !tn_node_input(node, i)->info.constant) return false;
+  return TN_OP_IS(node->op, &tn_op_slice, &tn_op_slice_1, &tn_op_split_part);
+}
+
+bool tn_multiplies_on_tensor_cores(const tn_abilities *abilities, tn_type type) {
+  if (type == TN_FLOAT32) type = abilities->float32_as;
+  return type == TN_FLOAT16 ? abilities->has_tensor_cores : type == TN_FLOAT32 && abilities->has_tf32;
+}
+
 bool tn_conv_has_one_tap(const tn_node *conv) {
   const tn_window *w = conv->params;
   for (int i = 0; i < TN_WINDOW_AXES; i++)
@@ -93,7 +126,7 @@ tn_value *tn_match_dense_layer(const tn_value *result, tn_dense_layer *out_layer
     node = tn_value_sole_user(product) ? tn_value_producer_if(product, &tn_op_matmul) : NULL;
     if (!node || node->keeps || !tn_info_same_shape(&product->info, &result->info)) return NULL;
   }
-  bool is_matmul = node->op == &tn_op_matmul && tn_node_input(node, 0)->info.rank == 2;
+  bool is_matmul = node->op == &tn_op_matmul && tn_node_input(node, 0)->info.rank >= 2;
   if (!is_matmul && (node->op != &tn_op_conv || !tn_conv_is_pointwise(node))) return NULL;
   tn_value *weights = tn_node_input(node, 1);
   const tn_tensor *known = weights->info.constant;

@@ -2,19 +2,11 @@
 // operators, or from what an exporter split them into.
 #include "ops/nn/standardize.kernel.h"
 #include "ops/reduce/reduce.kernel.h"
-#include "passes/merge/rules.h"
+#include "passes/merge/layers.h"
 
 // A longer row no longer fits the registers of one block, and separate steps then do better.
 enum { LONGEST_ROW = 8192, HIGHEST_RANK = 5 };
 static const unsigned TYPES = 1 << TN_FLOAT32 | 1 << TN_FLOAT16;
-
-// The one element of a constant that gives no result its rank, or else NaN.
-static double number_of(const tn_value *value, const tn_value *beside) {
-  const tn_tensor *constant = value->info.constant;
-  if (!constant || tn_info_count(&value->info) != 1 || value->info.rank > beside->info.rank)
-    return NAN;
-  return tn_get_real(constant->type, constant->data, 0);
-}
 
 // The x of ReduceMean(x), if that keeps its axes.
 static tn_value *averaged(const tn_value *mean, tn_axes *out_axes) {
@@ -27,7 +19,7 @@ static tn_value *averaged(const tn_value *mean, tn_axes *out_axes) {
 static bool is_square(const tn_value *square, const tn_value *x) {
   const tn_node *node = square ? square->producer : NULL;
   if (!node || tn_node_input(node, 0) != x) return false;
-  if (node->op == &tn_op_pow) return number_of(tn_node_input(node, 1), x) == 2;
+  if (node->op == &tn_op_pow) return tn_single_number(tn_node_input(node, 1), x) == 2;
   return node->op == &tn_op_mul && tn_node_input(node, 1) == x;
 }
 
@@ -60,7 +52,7 @@ static bool is_deviation_of(const tn_value *deviation, const tn_value *y,
   if (!add) return false;
   int side = tn_node_input(add, 0)->info.constant != NULL;
   const tn_value *square = averaged(tn_node_input(add, side), &out_params->axes);
-  out_params->epsilon = (float)number_of(tn_node_input(add, 1 - side), y);
+  out_params->epsilon = (float)tn_single_number(tn_node_input(add, 1 - side), y);
   if (!square || !square->producer || isnan(out_params->epsilon)) return false;
   const tn_value *squared = tn_node_input(square->producer, 0);
   return squared && is_square(square, squared) && are_alike(squared, y, out_params->axes);
@@ -71,7 +63,7 @@ static const tn_value *inverted(const tn_value *value) {
   const tn_node *node = value->producer;
   if (node && node->op == &tn_op_reciprocal) return tn_node_input(node, 0);
   if (!node || node->op != &tn_op_div) return NULL;
-  return number_of(tn_node_input(node, 0), tn_node_input(node, 1)) == 1 ? tn_node_input(node, 1)
+  return tn_single_number(tn_node_input(node, 0), tn_node_input(node, 1)) == 1 ? tn_node_input(node, 1)
                                                                         : NULL;
 }
 
@@ -104,7 +96,7 @@ tn_status tn_merge_norm(tn_rewriter *rw, tn_node *node) {
   tn_value *x = uncentred(y, p.axes);
   tn_rewriter_replace(rw,
                       TN_EMIT_WITH(rw, tn_op_standardize.name,
-                                   TN_ATTRIBUTES(TN_INT("axis", axis), TN_INT("centres", x != NULL),
+                                   TN_ATTRIBUTES(TN_INT("axis", axis - y->info.rank), TN_INT("centres", x != NULL),
                                                  TN_FLOAT("epsilon", p.epsilon)),
                                    x ? x : y));
   return NULL;

@@ -6,7 +6,7 @@
 #include "backends/cuda/kernels/quick.cuh"
 
 enum Rows { ROWS_SAME, ROWS_EVEN, ROWS_ANY };
-enum Columns { COLUMNS_SAME, COLUMNS_ALIGNED, COLUMNS_ANY };
+enum Columns { COLUMNS_SAME, COLUMNS_ALIGNED, COLUMNS_ADJACENT, COLUMNS_ANY };
 
 DEVICE void unpack_pair(u32 pair, float &low, float &high) {
   asm("{ .reg .b16 l, h; mov.b32 {l, h}, %2; cvt.f32.f16 %0, l; cvt.f32.f16 %1, h; }"
@@ -86,6 +86,18 @@ DEVICE void store_few(void *data, u32 at, const float (&v)[COUNT]) {
   }
 }
 
+// Eight floats at any address, in as few stores as that allows: each costs a whole sector of L2.
+DEVICE void store_unaligned_octet(void *data, u32 at, const float (&v)[8]) {
+  float *to = (float *)data + at;
+  auto two = [&](int i) { *(float2 *)(to + i) = {v[i], v[i + 1]}; };
+  auto four = [&](int i) { *(float4 *)(to + i) = {v[i], v[i + 1], v[i + 2], v[i + 3]}; };
+  if (at % 2) to[0] = v[0], to[7] = v[7];
+  if (at % 4 == 0) four(0), four(4);
+  if (at % 4 == 1) two(1), four(3);
+  if (at % 4 == 2) two(0), four(2), two(6);
+  if (at % 4 == 3) four(1), two(5);
+}
+
 template <Rows ROWS>
 DEVICE u32 row_offset(const tn_divisor *outer, const tn_access &tensor, u32 row) {
   if (ROWS != ROWS_ANY) return ROWS == ROWS_EVEN ? row * tensor.pitch : 0;
@@ -123,6 +135,8 @@ DEVICE void store(const tn_epilogue &e, u32 row, u32 column, const float (&v)[LA
   u32 offset = row_offset<ROWS>(e.outer, e.out, row);
 #if LANES == 8
   if (COLUMNS == COLUMNS_ALIGNED) return store_octet<TYPE>(e.out.data, offset + column, v);
+  if (COLUMNS == COLUMNS_ADJACENT && TYPE == TN_FLOAT32 && column + LANES <= e.columns)
+    return store_unaligned_octet(e.out.data, offset + column, v);
 #elif LANES > 1
   if (COLUMNS == COLUMNS_ALIGNED) return store_few<TYPE>(e.out.data, offset + column, v);
 #endif

@@ -9,6 +9,23 @@ DEVICE void load_matrices(u32 from, u32 (&r)[4]) {
                : "memory");
 }
 
+// The same for float16, with each matrix transposed.
+DEVICE void load_matrices_transposed(u32 from, u32 (&r)[4]) {
+  asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
+               : "=r"(r[0]), "=r"(r[1]), "=r"(r[2]), "=r"(r[3])
+               : "r"(from)
+               : "memory");
+}
+
+// The tensor cores would cut off the low bits, which biases a long sum.
+DEVICE u32 round_for_product(u32 bits) {
+#if __CUDA_ARCH__ >= 800
+  if (X_TYPE == TN_FLOAT32)
+    asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(bits) : "f"(__uint_as_float(bits)));
+#endif
+  return bits;
+}
+
 // 16 rows by 8 columns, over 32 bytes of depth.
 DEVICE void mma(float *d, const u32 (&a)[4], u32 b0, u32 b1) {
 #define SUMS "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3])

@@ -8,15 +8,6 @@ typedef Sums<SLABS, WARP_N> WarpSums;
 
 #include "backends/cuda/kernels/mma.cuh"
 
-// The tensor cores would cut off the low bits, which biases a long sum.
-DEVICE u32 round_for_product(u32 bits) {
-#if __CUDA_ARCH__ >= 800
-  if (X_TYPE == TN_FLOAT32)
-    asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(bits) : "f"(__uint_as_float(bits)));
-#endif
-  return bits;
-}
-
 DEVICE void multiply_block(WarpSums &sums, u32 a, u32 b, int lane) {
   UNROLL for (int chunk = 0; chunk < 8; chunk += 2) {
     u32 pixels[SLABS][4], weights[4];

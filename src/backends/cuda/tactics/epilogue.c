@@ -50,6 +50,7 @@ static void add_access(tn_text *source, const tn_site *site, const tn_value *val
                           : "ROWS_ANY",
               aligned                 ? "COLUMNS_ALIGNED"
               : tn_dim_is(columns, 1) ? "COLUMNS_SAME"
+              : info == output && format->order[rank - 1] == last ? "COLUMNS_ADJACENT"
                                       : "COLUMNS_ANY");
 }
 

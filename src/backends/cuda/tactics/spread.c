@@ -60,7 +60,8 @@ static double bytes_of(const tn_view *view) {
 
 double tn_streaming_seconds(const tn_call *call) {
   const tn_view *x = call->args.input_count ? &call->args.in[0] : &call->operands[0];
-  return 1e-6 + (bytes_of(x) + bytes_of(&call->args.out)) / 2.8e12;
+  double read = call->op == &tn_op_gather ? bytes_of(&call->args.out) : bytes_of(x);
+  return 1e-6 + (read + bytes_of(&call->args.out)) / 2.8e12;
 }
 
 double tn_waiting_seconds(const tn_site *site, int64_t blocks, double trips) {

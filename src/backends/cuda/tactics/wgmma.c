@@ -1,4 +1,4 @@
-// Convolutions and matrix products in float16 on Hopper, by kernels/hopper/product.cu.
+// Convolutions and matrix products in float16 or TF32 on Hopper, by kernels/hopper/product.cu.
 #include "backends/cuda/tactics/wgmma.h"
 
 #include "backends/cuda/tactics/product_cost.h"
@@ -61,15 +61,17 @@ static bool read_site(const tn_site *site, int variant, problem *p) {
   tn_product *product = &p->product;
   p->shape = &shapes[variant];
   bool slides = p->shape->mode == SLIDING;
-  if (!tn_product_of_site(site, product) || product->type != TN_FLOAT16 || !product->weights ||
+  if (!tn_product_of_site(site, product) || !product->weights ||
+ (product->type == TN_FLOAT32 && site->precision == TN_PRECISION_FP32) ||
       tn_product_is_depthwise(product) || (slides && !can_slide(product)))
     return false;
-  if (!slides) tn_product_take_residual(site, TN_FLOAT16, product);
+  if (!slides) tn_product_take_residual(site, product->type, product);
   p->packing = tn_packing_of(product, true);
   p->taps = slides ? product->x.taps : 1;
   p->reach = (p->taps - 1) * product->x.dilation;
   p->extra_rows = tn_product_scales_pixels(product) ? TN_GATE_ROWS : tn_round_up(p->reach, 8);
-  p->depth = tn_min(tn_ceil_div(tn_max(p->packing.channels, product->shortcut_channels), 16), 4);
+  p->panel_width = TN_BLOCK_BYTES / (int64_t)tn_type_size(product->type);
+  p->depth = tn_min(tn_ceil_div(tn_max(p->packing.channels, product->shortcut_channels), p->panel_width / 4), 4);
   p->steps = p->packing.k_blocks / p->taps;
   return true;
 }
@@ -81,7 +83,7 @@ static tn_fit fit(const tn_site *site, int variant) {
       !tn_epilogue_fits(site))
     return TN_UNFIT;
   const tn_wgmma_shape *shape = p.shape;
-  bool can_stage = tn_site_format(site, output)->type == TN_FLOAT16 &&
+  bool can_stage = tn_site_format(site, output)->type == p.product.type &&
                    tn_site_has_rows(site, output, p.product.order);
   // Each tap takes whole k-blocks here, which wastes most of the loads on a first layer.
   bool is_thin = p.packing.k_blocks > 4 * tn_packing_of(&p.product, false).k_blocks;
@@ -148,13 +150,14 @@ static size_t packed_size(const tn_tactic *tactic, const tn_site *site) {
 
 static void pack(const tn_tactic *tactic, const tn_site *site, void *packed) {
   (void)tactic;
-  tn_pack(site, true, false, packed);
+  tn_pack(site, true, true, packed);
 }
 
 static void write_source(const tn_site *site, int variant, tn_text *source) {
   problem p;
   if (!read_site(site, variant, &p)) return;
   tn_source_product(source, site, &p.product);
+  tn_source_define(source, "X_TYPE", p.product.type);
   tn_source_define(source, "BM", p.shape->bm);
   tn_source_define(source, "BN", p.shape->bn);
   tn_source_define(source, "GROUPS", p.shape->groups);
@@ -175,13 +178,13 @@ static tn_status map_inputs(const tn_job *job, const problem *p, tn_hopper_param
   int rows = params->tile_rows + (int)p->reach, gates = 0;
   if (p->product.prologue == TN_GATES) {
     gates = (int)tn_product_images_in(&p->product, rows);
-    TN_TRY(tn_map_matrix(&in[TN_CONV_GATE], 1, gates, &params->second));
+    TN_TRY(tn_map_matrix(&in[TN_CONV_GATE], 1, gates, false, &params->second));
   }
   if (p->product.prologue == TN_RECTIFIES) {
     gates = 2;
-    tn_view norm = tn_view_dense(TN_FLOAT16, &(tn_shape){2, {gates, p->packing.norm_pitch}},
+    tn_view norm = tn_view_dense(p->product.type, &(tn_shape){2, {gates, p->packing.norm_pitch}},
                                  (char *)job->packed + tn_packing_norm_offset(p->packing));
-    TN_TRY(tn_map_matrix(&norm, 1, gates, &params->second));
+    TN_TRY(tn_map_matrix(&norm, 1, gates, false, &params->second));
   }
   if (p->product.shortcut) {
     tn_product shortcut = tn_product_shortcut(&p->product, call);
@@ -192,17 +195,16 @@ static tn_status map_inputs(const tn_job *job, const problem *p, tn_hopper_param
   params->input_bytes = (rows + gates) * TN_BLOCK_BYTES;
   return params->im2col
              ? tn_map_im2col(&p->product, in->data, rows, &params->x)
-             : tn_map_matrix(in, call->op->convolves ? 1 : in->rank - 1, rows, &params->x);
+             : tn_map_matrix(in, call->op->convolves ? 1 : in->rank - 1, rows, true, &params->x);
 }
 
 static tn_status map_results(const tn_call *call, const problem *p, tn_hopper_params *params) {
   enum { WARP_ROWS = 16 };
   int axis = p->product.order[call->args.out.rank - 1];
   if (params->has_residual)
-    TN_TRY(tn_map_matrix(&call->operands[p->product.residual], axis, params->tile_rows,
-                         &params->residual));
+    TN_TRY(tn_map_matrix(&call->operands[p->product.residual], axis, params->tile_rows, false, &params->residual));
   if (p->shape->mode != STAGED) return NULL;
-  return tn_map_matrix(&call->args.out, axis, WARP_ROWS, &params->staged_out);
+  return tn_map_matrix(&call->args.out, axis, WARP_ROWS, false, &params->staged_out);
 }
 
 // A block works that out for one tile only, and each block of a cluster must be left a step.

@@ -1,13 +1,22 @@
 // The warpgroups that multiply out of the ring.
 #pragma once
 
+DEVICE void load_panel_octet(u32 panel, int row, int index, float (&v)[8]) {
+  if (X_TYPE == TN_FLOAT16) return unpack_octet(shared_load(panel + swizzled(row, index)), v);
+  UNROLL for (int i = 0; i < 8; i += 4) {
+    uint4 bits = shared_load(panel + swizzled(row, 2 * index + i / 4));
+    v[i] = __uint_as_float(bits.x), v[i + 1] = __uint_as_float(bits.y);
+    v[i + 2] = __uint_as_float(bits.z), v[i + 3] = __uint_as_float(bits.w);
+  }
+}
+
 // Like the bias, the residual starts the sum, so that little is left to do after the last wgmma.
 DEVICE void add_residual_panel(TileSums &sums, int panel, u32 from, Thread me) {
-  UNROLL for (int octet = 2 * panel; octet < min(2 * panel + 2, sums.OCTETS); octet++) {
+  constexpr int HELD = PANEL_WIDTH / 32;
+  UNROLL for (int octet = HELD * panel; octet < min(HELD * (panel + 1), sums.OCTETS); octet++) {
     UNROLL for (int row = 0; row < 2 * SLABS; row++) {
       float v[8];
-      unpack_octet(
-          shared_load(from + swizzled(me.row(row / 2, row % 2), octet % 2 * 4 + me.quad())), v);
+      load_panel_octet(from, me.row(row / 2, row % 2), octet % HELD * 4 + me.quad(), v);
       UNROLL for (int i = 0; i < 8; i++) sums.at(row / 2, row % 2, octet, i) += v[i];
     }
   }

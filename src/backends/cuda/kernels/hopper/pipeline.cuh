@@ -3,7 +3,9 @@
 
 typedef tn_hopper_params Params;
 
-constexpr int PANELS = (BN + 63) / 64;  // 64-channel strips of a tile: the unit of TMA traffic.
+// Strips of a tile that are 128 bytes wide: the unit of TMA traffic.
+constexpr int PANEL_WIDTH = X_TYPE == TN_FLOAT16 ? 64 : 32;
+constexpr int PANELS = (BN + PANEL_WIDTH - 1) / PANEL_WIDTH;
 constexpr int TEAM_WARPS = 4 * GROUPS, CONSUMER_WARPS = TEAM_WARPS * TEAMS;
 constexpr int THREADS = 32 * (CONSUMER_WARPS + 1);
 constexpr int WARP_PANEL_BYTES = 16 * ROW_BYTES;

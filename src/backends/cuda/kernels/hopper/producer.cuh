@@ -42,14 +42,14 @@ struct InputCursor {
 
   __device__ void load(const Params &p, u32 to, u32 barrier) const {
     if (TAPS == 1 && !HAS_PROLOGUE && step >= p.own_steps)
-      load_im2col(to, p.second, 64 * (step - p.own_steps),
+      load_im2col(to, p.second, PANEL_WIDTH * (step - p.own_steps),
                   Window(position, p.shortcut_rows, p.shortcut_columns), 0, 0, barrier);
     else if (p.im2col)
-      load_im2col(to, p.x, channel + 64 * block, window, tap_x * p.columns.dilation,
+      load_im2col(to, p.x, channel + PANEL_WIDTH * block, window, tap_x * p.columns.dilation,
                   tap_y * p.rows.dilation, barrier);
     else
-      load_matrix(to, p.x, channel + 64 * block, position, barrier);
-    if (HAS_PROLOGUE) load_matrix(to + A_BYTES, p.second, 64 * block, image, barrier);
+      load_matrix(to, p.x, channel + PANEL_WIDTH * block, position, barrier);
+    if (HAS_PROLOGUE) load_matrix(to + A_BYTES, p.second, PANEL_WIDTH * block, image, barrier);
   }
 
   __device__ void next(const Params &p) {
@@ -79,7 +79,7 @@ DEVICE void produce(const Params &p, const Layout &shared, const Work &work) {
       u32 full = shared.full(ring.slot);
       await_empty();
       barrier_expect(full, p.tile_rows * ROW_BYTES);
-      load_matrix(shared.pixels(ring.slot), p.residual, tile.output + 64 * panel, tile.position,
+      load_matrix(shared.pixels(ring.slot), p.residual, tile.output + PANEL_WIDTH * panel, tile.position,
                   full);
     }
     ROLLED for (int i = 0; i < work.steps; i++, input.next(p), ring.next(p.stages)) {

@@ -1,9 +1,10 @@
-// A product as an implicit GEMM on Hopper (sm_90a), from float16 with sums in float32.
+// A product as an implicit GEMM on Hopper (sm_90a), from float16 or TF32 with sums in float32.
 //
 // One producer thread fills a ring of shared-memory slots through the copy engine; consumer
-// warpgroups multiply out of it. A slot holds one step of the sum: 64 channels of TAPS taps.
+// warpgroups multiply out of it. A slot holds one step of the sum: 128 bytes of channels of TAPS taps.
 //
 // Macros fix only what decides the code and its registers, so one binary serves every shape:
+//   X_TYPE       of the pixels, the residual and a staged output
 //   BM, BN       pixels and outputs in a tile
 //   GROUPS       warpgroups that share a tile, by rows
 //   TEAMS        2: two sets of GROUPS alternate tiles, so one stores while the other multiplies
@@ -11,7 +12,7 @@
 //   STAGED       1: store through shared memory and the copy engine; 0: from registers
 //   TAPS         1, or a whole row of taps, which then read the same pixels at different offsets
 //   EXTRA_ROWS   in a slot after the tile's: the reach of those taps, or the prologue's factors
-//   DEPTH        sixteens of channels in a step, fewer than 4 for a thin layer
+//   DEPTH        quarters of a step that have channels, fewer than 4 for a thin layer
 //   MIN_BLOCKS   caps the registers so that this many blocks fit on a multiprocessor
 
 // Each of these builds on those above it.

@@ -27,8 +27,8 @@ struct Prologue {
       }
       UNROLL for (int i = 0; i < 4; i++) {
         shared_store(slot + pixels[first + i],
-                     GATED ? multiply_chunks<TN_FLOAT16>(x[i], gate[i])
-                           : rectify_chunk<TN_FLOAT16>(x[i], gate[i], shift));
+                     GATED ? multiply_chunks<X_TYPE>(x[i], gate[i])
+                           : rectify_chunk<X_TYPE>(x[i], gate[i], shift));
       }
     }
     fence_for_copies();

@@ -82,26 +82,38 @@ DEVICE uint4 finished_octet(const Finisher &f, TileSums &sums, int slab, int hal
   return pack_octet(v);
 }
 
+// Writes a lane's part of one of a panel's rows.
+DEVICE void stage_row(const Finisher &f, TileSums &sums, int slab, int half, int panel, u32 buffer) {
+  int row = 8 * half + f.me.lane / 4, odd = row & 1;
+  if constexpr (X_TYPE == TN_FLOAT16) {
+    uint4 left = finished_octet(f, sums, slab, half, 2 * panel);
+    uint4 right = finished_octet(f, sums, slab, half, 2 * panel + 1);
+    // Odd rows write their right side first; otherwise two neighbouring rows hit the same banks.
+    shared_store(buffer + swizzled(row, 4 * odd + f.me.quad()), odd ? right : left);
+    shared_store(buffer + swizzled(row, 4 * !odd + f.me.quad()), odd ? left : right);
+  } else {
+    float v[8];
+    f.read(sums, slab, half, panel, v);
+    UNROLL for (int i = 0; i < 8; i += 4) {
+      shared_store(buffer + swizzled(row, 2 * f.me.quad() + i / 4),
+                   {__float_as_uint(v[i]), __float_as_uint(v[i + 1]), __float_as_uint(v[i + 2]),
+                    __float_as_uint(v[i + 3])});
+    }
+  }
+}
+
 // For throughput. Each warp owns two 16-row buffers and issues its own stores, so no warp waits
 // for another.
 DEVICE void store_staged(const Finisher &f, TileSums &sums, u32 buffers, u32 &spare) {
   UNROLL for (int slab = 0; slab < SLABS; slab++) {
     f.prepare(sums, slab);
-    UNROLL for (int panel = 0; panel < BN / 64; panel++) {
-      u32 buffer = buffers + spare * WARP_PANEL_BYTES, column = f.tile.output + 64 * panel;
+    UNROLL for (int panel = 0; panel < PANELS; panel++) {
+      u32 buffer = buffers + spare * WARP_PANEL_BYTES, column = f.tile.output + PANEL_WIDTH * panel;
       if (panel && column >= f.p.epilogue.columns) continue;
       spare ^= 1;
       await_stores<1>();
       __syncwarp();
-      UNROLL for (int half = 0; half < 2; half++) {
-        uint4 left = finished_octet(f, sums, slab, half, 2 * panel);
-        uint4 right = finished_octet(f, sums, slab, half, 2 * panel + 1);
-        // Odd rows write their right side first; otherwise two neighbouring rows hit the same
-        // banks.
-        int row = 8 * half + f.me.lane / 4, odd = row & 1;
-        shared_store(buffer + swizzled(row, 4 * odd + f.me.quad()), odd ? right : left);
-        shared_store(buffer + swizzled(row, 4 * !odd + f.me.quad()), odd ? left : right);
-      }
+      UNROLL for (int half = 0; half < 2; half++) stage_row(f, sums, slab, half, panel, buffer);
       fence_for_copies();
       __syncwarp();
       if (elect_one())
