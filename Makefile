@@ -26,7 +26,7 @@ SANITIZED = LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-fi
 	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1
 
 .PHONY: all python programs demo docs test test-models lint format test-gpu memcheck-gpu bench-gpu bench-cpu \
-	bench-older bench-start bench-python bench-compat bench-checks bench-scale fuzz test-stress test-threads test-vectors clean
+	bench-older bench-start bench-serving bench-python bench-compat bench-checks bench-scale fuzz test-stress test-threads test-vectors clean
 
 all:
 	@tools/setup.sh build
@@ -113,6 +113,9 @@ bench-older: programs
 
 bench-start: programs
 	PYTHONPATH=build/python $(PYTHON) bench/start.py build
+
+bench-serving: python
+	PYTHONPATH=build/python $(PYTHON) bench/serving.py build
 
 bench-cpu: python
 	PYTHONPATH=build/python $(PYTHON) bench/cpu.py $(ARGS)

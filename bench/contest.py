@@ -78,11 +78,12 @@ class Case:
         return figures | {"error": self.worst_error(results)}
 
 
-def add_peers(kind: str, model: nn.Module, cases: list[Case]) -> None:
-    in_half = peers.InHalf(model).eval()
+def add_peers(kind: str, precision: str, model: nn.Module, cases: list[Case]) -> None:
+    torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = precision == "tf32"
+    converted = peers.InType(model, torch.float16 if precision == "fp16" else torch.float32).eval()
     try:
         for case in cases:
-            case.peer = peers.Peer(kind, in_half, list(case.inputs[0].values()))
+            case.peer = peers.Peer(kind, converted, list(case.inputs[0].values()))
     except Exception:  # Tenon's own times are worth having without it.
         traceback.print_exc()
 
@@ -98,7 +99,7 @@ def compete(pause: Pause, name: str, batches: list[int], options: Namespace) -> 
 
     cases = [Case(name, model.cuda(), batch) for batch in batches]
     if options.peer != "none" and not options.check:
-        add_peers(options.peer, model, cases)
+        add_peers(options.peer, options.precision, model, cases)
     torch.cuda.synchronize()
     torch.cuda.empty_cache()
     versions = f"torch {torch.__version__}, cuDNN {torch.backends.cudnn.version()}"

@@ -10,13 +10,13 @@ from pathlib import Path
 import engines
 import numpy as np
 import onnxruntime
-from catalog import CONVOLUTIONAL, FOLDER, GROUPS, WORKLOADS, model_path
+from catalog import CONVOLUTIONAL, FOLDER, TRANSFORMERS, WORKLOADS, model_path
 from numpy.typing import NDArray
 
 import tenon
 
 THIRD_PARTY = Path(os.environ.get("TENON_MODELS", FOLDER.parents[2] / "shared" / "models"))
-MODELS = [*CONVOLUTIONAL, *GROUPS["Transformers"], "yunet", "selfie_segmentation", "ppocr_cls"]
+MODELS = [*CONVOLUTIONAL, *TRANSFORMERS, "yunet", "selfie_segmentation", "ppocr_cls"]
 LEAST_ROUNDS, LEAST_SECONDS, LEAST_RUNS, TURN_SECONDS = 5, 15, 3, 0.1
 
 Feeds = dict[str, NDArray[np.generic]]

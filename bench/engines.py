@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -31,6 +32,22 @@ def export_absent(names: Sequence[str]) -> None:
     # An export takes gigabytes, which a machine with few cores does not have several times over.
     with ThreadPoolExecutor(max(1, (os.cpu_count() or 1) // 2)) as pool:
         list(pool.map(export, [name for name in names if not model_path(name).exists()]))
+
+
+def build_from_cold(programs: Path, name: str) -> float:
+    """Seconds for the whole command at batch 1, with Tenon's cache and the driver's both empty."""
+    words = [model_path(name), "-o", engine_path(name, [1]), "--device=cuda", "--precision=fp16"]
+    for key, (shape,) in WORKLOADS[name].shapes([1]).items():
+        words.append(f"--shape={key}={'x'.join(map(str, shape))}")
+    with tempfile.TemporaryDirectory() as empty:
+        caches = {"TENON_CACHE_DIR": f"{empty}/tenon", "CUDA_CACHE_PATH": f"{empty}/driver"}
+        started = time.monotonic()
+        subprocess.run(
+            [programs / "tenon", "build", "-q", *map(str, words)],
+            env=os.environ | caches,
+            check=True,
+        )
+        return time.monotonic() - started
 
 
 def build_in_turns(pause: Pause, name: str, batches: list[int], precision: Precision) -> None:

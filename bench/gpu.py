@@ -13,7 +13,7 @@ import time
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 
-from catalog import FIGURES, GROUPS, WORKLOADS
+from catalog import EXPORTS, FIGURES, GROUPS, USUAL, WORKLOADS
 from engines import SHARED_SECONDS, TURN_SECONDS, Builder
 from helper import Helper, Pause
 from table import print_heading, print_row
@@ -40,7 +40,9 @@ class Entry:
 
     def __init__(self, name: str, options: argparse.Namespace) -> None:
         self.name = name
-        self.batches = list(WORKLOADS[name].targets)[: 1 if options.check else None]
+        self.batches = (
+            options.batches or list(WORKLOADS[name].targets)[: 1 if options.check else None]
+        )
         self.runner = Helper(name, compete, name, self.batches, options)
         self.runner.wait(SHARED_SECONDS)
         self.runner.resume()
@@ -70,9 +72,9 @@ def speed_ups(row: Figures) -> tuple[float, float]:
     return theirs / row["ms"], theirs / row["changing_ms"]
 
 
-def time_rows(entries: list[Entry], peer: str) -> dict[str, Figures]:
+def time_rows(entries: list[Entry], options: argparse.Namespace) -> dict[str, Figures]:
     ours = ("Tenon, ms", "Speed-up", "Target", "Changing buffers, ms", "Speed-up", "Error")
-    print_heading("Model", "Batch", f"`{peer}`, ms", *ours, "The peer's error")
+    print_heading("Model", "Batch", f"`{options.peer}`, ms", *ours, "The peer's error")
     rows = {}
     for entry in entries:
         for batch in entry.batches:
@@ -82,7 +84,7 @@ def time_rows(entries: list[Entry], peer: str) -> dict[str, Figures]:
                 f"`{entry.name}`",
                 batch,
                 f"{row['peer_ms']:.3f} | {row['ms']:.3f} | {fixed:.2f}",
-                WORKLOADS[entry.name].targets[batch],
+                WORKLOADS[entry.name].targets.get(batch, "") if options.precision == "fp16" else 1,
                 f"{row['changing_ms']:.3f} | {changing:.2f}",
                 f"{row['error']:.1e} | {row['peer_error']:.1e}",
             )
@@ -96,7 +98,8 @@ def time_rows(entries: list[Entry], peer: str) -> dict[str, Figures]:
 
 def read_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("models", nargs="*", default=list(WORKLOADS))
+    parser.add_argument("models", nargs="*", default=list(USUAL), help="or 'exports'")
+    parser.add_argument("--batches", type=lambda text: [int(n) for n in text.split(",")])
     parser.add_argument("--precision", default="fp16")
     parser.add_argument(
         "--peer", choices=("compile", "autotune", "frozen", "none"), default="compile"
@@ -105,8 +108,10 @@ def read_options() -> argparse.Namespace:
         "--check", action="store_true", help="only check the results, at the smallest batch"
     )
     options = parser.parse_args()
-    if unknown := set(options.models) - WORKLOADS.keys():
-        parser.error(f"there is no model {unknown.pop()}; these are: {', '.join(WORKLOADS)}")
+    if options.models == ["exports"]:
+        options.models = list(EXPORTS)
+    if unknown := set(options.models) - USUAL.keys() - EXPORTS.keys():
+        parser.error(f"there is no model {unknown.pop()}; these are: {', '.join(USUAL)}")
     return options
 
 
@@ -123,8 +128,9 @@ def main() -> int:
             tune_and_load(chosen)
             note("timing")
             print(f"\n{title}\n")
-            rows |= time_rows(chosen, options.peer)
-            FIGURES.write_text(json.dumps(rows, indent=1))
+            rows |= time_rows(chosen, options)
+            if options.precision == "fp16":
+                FIGURES.write_text(json.dumps(rows, indent=1))
     note("done")
     if wrong := [case for case, row in rows.items() if not row["error"] < TOLERANCE]:
         note(f"failed, or with an error that is not under {TOLERANCE}: {', '.join(wrong)}")

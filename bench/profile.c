@@ -1,9 +1,10 @@
 // Each step of a model in its chain, beside the least time that an H100 could take for it.
 //
-//   bench_profile [-v] DEVICE MODEL SHAPE...
+//   bench_profile [-v] [--tf32] DEVICE MODEL SHAPE...
 //
-// DEVICE is cuda, or cuda/80 to run the kernels of sm_80. The model has one input, and is tuned in
-// fp16 for the shapes, such as 8x3x224x224. A step's time is what it adds to those before it.
+// DEVICE is cuda, or cuda/80 to run the kernels of sm_80. The model is tuned in fp16 or tf32 for
+// the shapes, such as 8x3x224x224, each of which all its inputs get. A step's time is what it adds
+// to those before it.
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -12,6 +13,7 @@
 #include "flow/flow.h"
 #include "formats/onnx.h"
 #include "measure.h"
+#include "ops/nn/fused_attention.h"
 #include "passes/passes.h"
 #include "plan/product.h"
 #include "plan/rehearsal.h"
@@ -33,6 +35,11 @@ static double bytes_of(const tn_view *view) {
 
 static double operations(tn_job *job) {
   tn_product p;
+  if (job->call.op == &tn_op_fused_attention) {
+    const tn_attention_params *a = job->call.params;
+    return 2 * (double)(tn_view_count(&job->call.args.out) / a->value_depth) *
+           (double)(tn_attention_keys(&job->call.args, a) * (a->depth + a->value_depth));
+  }
   if (!tn_product_of_site(&job->site, &p) || !tn_product_measure(&job->call, &p)) return 0;
   return 2 * (double)(p.pixels * p.groups * p.outputs) *
          (double)(p.channels * tn_product_taps(&p) + p.shortcut_channels);
@@ -99,30 +106,35 @@ static tn_graph *read_model(const char *path, tn_pool *pool) {
 }
 
 int main(int argc, char **argv) {
-  enum { MOST_SHAPES = 8 };
-  if (argc > 1 && strcmp(argv[1], "-v") == 0) {
-    tn_log_set(print_log, NULL, TN_LOG_VERBOSE);
-    argc--, argv++;
+  enum { MOST_SHAPES = 8, MOST_INPUTS = 4 };
+  tn_precision precision = TN_PRECISION_FP16;
+  for (; argc > 1 && argv[1][0] == '-'; argc--, argv++) {
+    if (strcmp(argv[1], "-v") == 0)
+      tn_log_set(print_log, NULL, TN_LOG_VERBOSE);
+    else if (strcmp(argv[1], "--tf32") == 0)
+      precision = TN_PRECISION_TF32;
+    else
+      return 2;
   }
   if (argc < 4 || argc > 3 + MOST_SHAPES || strncmp(argv[1], "cuda", 4) != 0) return 2;
-  tn_shape shapes[MOST_SHAPES] = {0};
-  size_t count = (size_t)argc - 3;
-  for (size_t i = 0; i < count; i++)
-    for (char *at = argv[3 + i]; *at && shapes[i].rank < TN_MAX_RANK; at += *at != '\0')
-      shapes[i].dims[shapes[i].rank++] = strtoll(at, &at, 10);
-
   tn_backend *backend;
   tn_flow *flow;
   tn_tuning *tuning;
   check(tn_cuda_open(0, argv[1][4] ? (int)strtol(argv[1] + 5, NULL, 10) : 0, &backend));
   check(tn_backend_enter(backend));
   tn_graph *graph = read_model(argv[2], backend->pool);
-  check(tn_flow_create(backend, graph, TN_PRECISION_FP16, SIZE_MAX, &flow));
-  if (!flow->is_plain || graph->inputs.count != 1)
-    check(tn_error(TN_UNSUPPORTED, "%s has several inputs or stages", argv[2]));
+  check(tn_flow_create(backend, graph, precision, SIZE_MAX, &flow));
+  size_t count = (size_t)argc - 3, inputs = graph->inputs.count;
+  if (!flow->is_plain || inputs > MOST_INPUTS)
+    check(tn_error(TN_UNSUPPORTED, "%s has too many inputs, or several stages", argv[2]));
+  tn_shape shapes[MOST_SHAPES * MOST_INPUTS] = {0};
+  for (size_t i = 0; i < count * inputs; i++)
+    for (char *at = argv[3 + i / inputs]; *at && shapes[i].rank < TN_MAX_RANK; at += *at != '\0')
+      shapes[i].dims[shapes[i].rank++] = strtoll(at, &at, 10);
   check(tn_flow_tune(flow, &(tn_flow_profiles){shapes, count, .timed = true}, &tuning));
   tn_depot_reset(&flow->depot, tuning);
-  for (size_t i = 0; i < count; i++) profile(argv[2], flow->stages.items[0].segment, &shapes[i]);
+  for (size_t i = 0; i < count; i++)
+    profile(argv[2], flow->stages.items[0].segment, &shapes[i * inputs]);
   tn_flow_destroy(flow);
   tn_tuning_destroy(tuning);
   tn_graph_destroy(graph);

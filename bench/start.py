@@ -4,38 +4,19 @@ python bench/start.py PROGRAMS    the folder that has tenon and bench_start
 """
 
 import json
-import os
 import subprocess
 import sys
-import tempfile
-import time
 from pathlib import Path
 from typing import Any
 
 from catalog import WORKLOADS, model_path
-from engines import Builder, engine_path, export_absent
+from engines import Builder, build_from_cold, engine_path, export_absent
 from table import print_heading, print_row
 
 SUBJECT, MODELS = "resnet50", ("resnet50", "efficientnet_b0")
 ONE, OTHERS = [1], [3, 20, 50]
 SEVERAL = {name: list(WORKLOADS[name].targets) for name in MODELS}
 MOST_SLOWDOWN, MOST_FIRST_MS = 1.25, 20
-
-
-def build_from_cold(programs: Path) -> float:
-    """Seconds for the whole command, with Tenon's cache and the driver's both empty."""
-    ((name, (shape,)),) = WORKLOADS[SUBJECT].shapes(ONE).items()
-    options = ["--device=cuda", "--precision=fp16", f"--shape={name}={'x'.join(map(str, shape))}"]
-    files = [str(model_path(SUBJECT)), "-o", str(engine_path(SUBJECT, ONE))]
-    with tempfile.TemporaryDirectory() as empty:
-        caches = {"TENON_CACHE_DIR": f"{empty}/tenon", "CUDA_CACHE_PATH": f"{empty}/driver"}
-        started = time.monotonic()
-        subprocess.run(
-            [programs / "tenon", "build", "-q", *files, *options],
-            env=os.environ | caches,
-            check=True,
-        )
-        return time.monotonic() - started
 
 
 def is_up_to_date(programs: Path, name: str, batches: list[int]) -> bool:
@@ -66,7 +47,7 @@ def measure(programs: Path, name: str, tuned_for: list[int], batches: list[int])
 
 
 def report_start(programs: Path) -> bool:
-    build_seconds = build_from_cold(programs)
+    build_seconds = build_from_cold(programs, SUBJECT)
     got = measure(programs, SUBJECT, ONE, [])
     kernels = got["1"]["queued"]
     rows = (

@@ -24,7 +24,8 @@ static void must(tn_status status) {
 
 static tn_policy policy(const tn_backend *backend, tn_precision precision) {
   (void)backend, (void)precision;
-  return (tn_policy){.abilities.float32_as = TN_FLOAT32, .float16_as = TN_FLOAT32, .overlaps_branches = true};
+  return (tn_policy){
+      .abilities.float32_as = TN_FLOAT32, .float16_as = TN_FLOAT32, .overlaps_branches = true};
 }
 
 static bool is_ready(const tn_plan *plan, size_t step, const bool *has_run) {

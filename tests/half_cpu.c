@@ -3,8 +3,8 @@
 //   half_cpu MODEL SABOTAGE [NODE]...
 //
 // Each NODE is kept in float32. SABOTAGE is "none", or says what goes wrong in the step named
-// "victim". The nth input's elements are in the file MODEL.n, with its int64 sizes in MODEL.n.shape.
-// The nth output's go to MODEL.outn. Prints the check's report.
+// "victim". The nth input's elements are in the file MODEL.n, with its int64 sizes in
+// MODEL.n.shape. The nth output's go to MODEL.outn. Prints the check's report.
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -109,7 +109,8 @@ static void bind(tn_context *context, const tn_tensor_info *input, const char *m
   tn_shape shape = {.rank = (int)(bytes->size / sizeof(int64_t))};
   memcpy(shape.dims, bytes->data, bytes->size);
   tn_blob_release(bytes);
-  must(tn_context_bind_input(context, input->name, TN_WITH(tn_binding, .buffer = buffer, .shape = &shape)));
+  must(tn_context_bind_input(context, input->name,
+                             TN_WITH(tn_binding, .buffer = buffer, .shape = &shape)));
   tn_buffer_destroy(buffer);
 }
 

@@ -198,7 +198,9 @@ def of_halves(net):
 
 
 def vision(net):
-    x = net.conv(net.input(2, 3, 32, 48, dynamic={0: "batch"}), 3, WIDTH, (16, 16), strides=(16, 16))
+    x = net.conv(
+        net.input(2, 3, 32, 48, dynamic={0: "batch"}), 3, WIDTH, (16, 16), strides=(16, 16)
+    )
     x = net.Transpose(net.Reshape(x, [0, WIDTH, -1]), perm=(0, 2, 1))
     x = self_attention(net, x, HEADS, DEPTH)
     y = net.Relu(dense(net, net.LayerNormalization(x, net.normal(WIDTH)), WIDTH, 24))
@@ -207,8 +209,12 @@ def vision(net):
 
 def token_types(net):
     ids = net.input(BATCH, LENGTH, dtype=np.int64, dynamic={0: "batch"})
-    types = net.Gather(net.normal(2, WIDTH), net.Expand(np.arange(LENGTH)[None] % 2, net.Shape(ids)))
-    return self_attention(net, net.Add(net.Gather(net.normal(100, WIDTH), ids), types), HEADS, DEPTH)
+    types = net.Gather(
+        net.normal(2, WIDTH), net.Expand(np.arange(LENGTH)[None] % 2, net.Shape(ids))
+    )
+    return self_attention(
+        net, net.Add(net.Gather(net.normal(100, WIDTH), ids), types), HEADS, DEPTH
+    )
 
 
 NEIGHBOURS = {

@@ -120,7 +120,7 @@ def test_threads(stress, model):
 
 @pytest.mark.parametrize("model", TWINS)
 @pytest.mark.parametrize(
-    ("test", "short", "full"), [("many_runs", 6000, 100_000), ("many_loads", 10, 1000)]
+    ("test", "short", "full"), [("many_runs", 7500, 100_000), ("many_loads", 10, 1000)]
 )
 def test_memory_stays_flat(stress, model, test, short, full):
     figures = stress(test, model, full if IS_FULL else short)

@@ -8,7 +8,9 @@ BATCH_AND_LENGTH = {0: "batch", 1: "length"}
 
 
 def dense(net, x, inputs, outputs):
-    return net.Add(net.MatMul(x, net.normal(inputs, outputs, scale=inputs**-0.5)), net.normal(outputs))
+    return net.Add(
+        net.MatMul(x, net.normal(inputs, outputs, scale=inputs**-0.5)), net.normal(outputs)
+    )
 
 
 def size(net, x, axis):
@@ -70,7 +72,9 @@ def causal_and_padded(net, mask):
 
 def rolled(net, x, by, length):
     for axis in (1, 2):
-        x = net.Concat(net.Slice(x, [by], [length], [axis]), net.Slice(x, [0], [by], [axis]), axis=axis)
+        x = net.Concat(
+            net.Slice(x, [by], [length], [axis]), net.Slice(x, [0], [by], [axis]), axis=axis
+        )
     return x
 
 
@@ -90,6 +94,8 @@ def shifted_windows(net, x, side, window, heads, depth):
         return net.Reshape(scores, [-1, heads, tokens, tokens])
 
     y = attend(net, *(net.Gather(y, part) for part in range(3)), depth, masked)
-    y = dense(net, net.Reshape(net.Transpose(y, perm=(0, 2, 1, 3)), [-1, tokens, width]), width, width)
+    y = dense(
+        net, net.Reshape(net.Transpose(y, perm=(0, 2, 1, 3)), [-1, tokens, width]), width, width
+    )
     y = net.Transpose(net.Reshape(y, [-1, across, across, window, window, width]), perm=turn)
     return net.Add(x, rolled(net, net.Reshape(y, [-1, side, side, width]), side - 1, side))

@@ -31,7 +31,7 @@ typedef struct {
   tn_merges merges;
   tn_type float32_as;     // How float32 is stored between layers.
   bool has_tensor_cores;  // For float16.
-  bool has_tf32;  // And may use it.
+  bool has_tf32;          // And may use it.
   int shared_bytes;       // The most on-chip memory that one block of threads may have.
 } tn_abilities;
 
@@ -48,7 +48,7 @@ tn_status tn_graph_fuse(tn_graph *graph, bool (*may_be_free)(const tn_node *node
 tn_status tn_branch_rule(tn_rewriter *rw, tn_node *node);
 // For simplify.c: the rule that lowers a ConvTranspose to a Conv and a shuffle of its pixels.
 tn_status tn_conv_transpose_rule(tn_rewriter *rw, tn_node *node);
-// For simplify.c: the rules that bypass a slice, a pad or a pool that changes nothing, and that make a
-// Pad of zeros the padding of the Conv after it.
+// For simplify.c: the rules that bypass a slice, a pad or a pool that changes nothing, and that
+// make a Pad of zeros the padding of the Conv after it.
 tn_status tn_idle_rule(tn_rewriter *rw, tn_node *node);
 tn_status tn_padding_rule(tn_rewriter *rw, tn_node *node);

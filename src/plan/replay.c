@@ -108,8 +108,8 @@ bool tn_replays_are_full(const tn_replays *replays, size_t room) {
   return index < replays->count && replays->items[index].plan->uploaded;
 }
 
-tn_status tn_replays_add(tn_replays *replays, size_t room, const tn_executable *executable, const tn_feed *feed,
-                         tn_replay **out_replay) {
+tn_status tn_replays_add(tn_replays *replays, size_t room, const tn_executable *executable,
+                         const tn_feed *feed, tn_replay **out_replay) {
   tn_replay fresh = {0};
   *out_replay = NULL;
   TN_TRY(tn_plan_create(executable, feed, &fresh.plan));

@@ -30,6 +30,6 @@ size_t tn_replays_room_for(const tn_executable *executable);
 tn_replay *tn_replays_find(tn_replays *replays, const tn_feed *feed);
 // Whether adding another would free memory on the device, so that queued work must end first.
 bool tn_replays_are_full(const tn_replays *replays, size_t room);
-tn_status tn_replays_add(tn_replays *replays, size_t room, const tn_executable *executable, const tn_feed *feed,
-                         tn_replay **out_replay);
+tn_status tn_replays_add(tn_replays *replays, size_t room, const tn_executable *executable,
+                         const tn_feed *feed, tn_replay **out_replay);
 void tn_replays_clear(tn_replays *replays);

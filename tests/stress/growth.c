@@ -36,9 +36,9 @@ static void repeat(void (*round)(void *subject), void *subject, long rounds) {
   printf("device_bytes %ld\nresident_growth %ld\n", now.bytes[DEVICE], resident_bytes() - resident);
 }
 
-enum { SHAPES = 500, RUNS_OF_A_SHAPE = 4 };
+enum { SHAPES = 1250, RUNS_OF_A_SHAPE = 2 };
 
-// Far more shapes than a context keeps plans for, and in an order that goes up and down.
+// More shapes than a context keeps plans for, and in an order that goes up and down.
 static void run_all_shapes(void *context) {
   for (size_t i = 0; i < SHAPES; i++) {
     size_t rows = 1 + i * 211 % SHAPES;

@@ -6,7 +6,7 @@ from nets import Cases
 from .layers import image
 
 CASES = Cases()
-EVERY_VARIANT = ["row_norm"]
+EVERY_VARIANT = ["narrow_norm"]
 
 
 def layer_norm(net, x, length):
@@ -36,6 +36,11 @@ def row_norm(net):
     y = layer_norm(net, net.Transpose(x, perm=(0, 2, 3, 1)), 44)
     y = net.Transpose(net.MatMul(y, net.normal(44, 44, scale=0.2)), perm=(0, 3, 1, 2))
     return net.conv(net.Add(net.Mul(net.normal(44, 1, 1), y), x), 44, 2, (1, 1))
+
+
+@CASES.case
+def narrow_norm(net):
+    return layer_norm(net, net.input(5, 72), 72)
 
 
 @CASES.case

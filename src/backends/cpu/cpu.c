@@ -51,8 +51,8 @@ typedef struct {
 static tn_policy policy(const tn_backend *backend, tn_precision precision) {
   (void)backend;
   (void)precision;
-  return (tn_policy){
-      .abilities = {.merges = TN_MERGES_SIMPLE, .float32_as = TN_FLOAT32}, .float16_as = TN_FLOAT32};
+  return (tn_policy){.abilities = {.merges = TN_MERGES_SIMPLE, .float32_as = TN_FLOAT32},
+                     .float16_as = TN_FLOAT32};
 }
 
 static tn_status launch(const tn_job *job, void *stream) {

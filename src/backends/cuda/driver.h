@@ -44,8 +44,8 @@ typedef void *tn_cu_pointer;
   X(CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC, 1)                \
   X(CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC, 1)                 \
   X(CU_TENSOR_MAP_DATA_TYPE_FLOAT16, 6)                       \
-  X(CU_TENSOR_MAP_DATA_TYPE_FLOAT32, 7) \
-  X(CU_TENSOR_MAP_DATA_TYPE_TFLOAT32, 11) \
+  X(CU_TENSOR_MAP_DATA_TYPE_FLOAT32, 7)                       \
+  X(CU_TENSOR_MAP_DATA_TYPE_TFLOAT32, 11)                     \
   X(CU_TENSOR_MAP_SWIZZLE_128B, 3)                            \
   X(CU_TENSOR_MAP_L2_PROMOTION_L2_128B, 2)
 

@@ -22,7 +22,8 @@ static tn_dim batch_of(tn_infer *in, const tn_info *x, const tn_matrices *m) {
   tn_dim heads = tn_dim_of(m->span);
   for (int axis = 0; axis < x->rank; axis++)
     if (m->axes >> axis & 1) heads = tn_dim_mul(in->algebra, heads, x->dims[axis]);
-  return tn_dim_div(in->algebra, heads, tn_dim_of(((const tn_attention_params *)in->params)->heads));
+  return tn_dim_div(in->algebra, heads,
+                    tn_dim_of(((const tn_attention_params *)in->params)->heads));
 }
 
 // What an input shows of the batch, the queries and the keys.
@@ -41,7 +42,8 @@ static bool join(tn_infer *in, int index, tn_info *scores) {
   if (index == TN_VALUES && tn_dim_differ(own.dims[2], old.dims[2])) return false;
   if (index < TN_FIRST_MASK) return tn_infer_broadcast(in, scores, &own);
   for (int axis = 0; axis < own.rank; axis++)
-    if (!tn_dim_is(own.dims[axis], 1) && tn_dim_differ(own.dims[axis], old.dims[axis])) return false;
+    if (!tn_dim_is(own.dims[axis], 1) && tn_dim_differ(own.dims[axis], old.dims[axis]))
+      return false;
   return true;
 }
 

@@ -6,7 +6,11 @@
 #include "ops/tensor/index.kernel.h"
 
 enum { TN_QUERIES, TN_KEYS, TN_VALUES, TN_FIRST_MASK };
-enum { TN_MOST_MASKS = 3, TN_ATTENTION_INPUTS = TN_FIRST_MASK + TN_MOST_MASKS, TN_DEEPEST_HEAD = 128 };
+enum {
+  TN_MOST_MASKS = 3,
+  TN_ATTENTION_INPUTS = TN_FIRST_MASK + TN_MOST_MASKS,
+  TN_DEEPEST_HEAD = 128
+};
 
 // Where an input has its matrix for a head. Heads are counted across the whole batch.
 typedef struct {
@@ -47,7 +51,8 @@ TN_KERNEL int64_t tn_matrix_start(const tn_view *x, const tn_matrices *m, int64_
 
 // 0 along an axis that is absent, or broadcasts.
 TN_KERNEL int64_t tn_stride_along(const tn_view *x, int64_t axis) {
-  return tn_on_axis(x->dims, x->rank, (int)axis) > 1 ? tn_on_axis(x->strides, x->rank, (int)axis) : 0;
+  return tn_on_axis(x->dims, x->rank, (int)axis) > 1 ? tn_on_axis(x->strides, x->rank, (int)axis)
+                                                     : 0;
 }
 
 TN_KERNEL int64_t tn_attention_keys(const tn_kernel_args *args, const tn_attention_params *p) {
@@ -56,8 +61,8 @@ TN_KERNEL int64_t tn_attention_keys(const tn_kernel_args *args, const tn_attenti
   return axis < 0 ? 1 : tn_on_axis(v->dims, v->rank, axis);
 }
 
-TN_KERNEL int64_t tn_token_start(const tn_kernel_args *args, const tn_attention_params *p, int input,
-                                 int64_t head, int64_t token) {
+TN_KERNEL int64_t tn_token_start(const tn_kernel_args *args, const tn_attention_params *p,
+                                 int input, int64_t head, int64_t token) {
   const tn_view *x = &args->in[input];
   const tn_matrices *m = &p->inputs[input];
   return tn_matrix_start(x, m, head) + token * tn_stride_along(x, m->token_axis);

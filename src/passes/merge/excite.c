@@ -50,7 +50,7 @@ tn_status tn_merge_squeeze_excite(tn_rewriter *rw, tn_node *node) {
   x = x && tn_value_sole_user(x) ? tn_match_activation(x, &functions.hidden) : NULL;
   x = x ? tn_match_dense_layer(x, &squeeze) : NULL;
   bool is_plain = x && (squeeze.product->op != &tn_op_matmul || x->info.rank == 2) &&
- (excite.product->op != &tn_op_matmul || tn_node_output(node)->info.rank == 2);
+                  (excite.product->op != &tn_op_matmul || tn_node_output(node)->info.rank == 2);
   x = is_plain ? match_means(x, squeeze.inputs) : NULL;
   if (!x || excite.outputs != squeeze.inputs || !fits_on_chip(tn_merge_abilities(rw), &squeeze) ||
       excite.weights->info.rank > TN_IMAGE_RANK)

@@ -98,7 +98,8 @@ bool tn_node_is_slice(const tn_node *node) {
 
 bool tn_multiplies_on_tensor_cores(const tn_abilities *abilities, tn_type type) {
   if (type == TN_FLOAT32) type = abilities->float32_as;
-  return type == TN_FLOAT16 ? abilities->has_tensor_cores : type == TN_FLOAT32 && abilities->has_tf32;
+  return type == TN_FLOAT16 ? abilities->has_tensor_cores
+                            : type == TN_FLOAT32 && abilities->has_tf32;
 }
 
 bool tn_conv_has_one_tap(const tn_node *conv) {

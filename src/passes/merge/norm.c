@@ -63,8 +63,9 @@ static const tn_value *inverted(const tn_value *value) {
   const tn_node *node = value->producer;
   if (node && node->op == &tn_op_reciprocal) return tn_node_input(node, 0);
   if (!node || node->op != &tn_op_div) return NULL;
-  return tn_single_number(tn_node_input(node, 0), tn_node_input(node, 1)) == 1 ? tn_node_input(node, 1)
-                                                                        : NULL;
+  return tn_single_number(tn_node_input(node, 0), tn_node_input(node, 1)) == 1
+             ? tn_node_input(node, 1)
+             : NULL;
 }
 
 // The y of y / deviation(y), however that is written.
@@ -94,11 +95,11 @@ tn_status tn_merge_norm(tn_rewriter *rw, tn_node *node) {
   tn_dim length = y->info.dims[axis];
   if (!tn_dim_known(length) || length.value < 2 || length.value > LONGEST_ROW) return NULL;
   tn_value *x = uncentred(y, p.axes);
-  tn_rewriter_replace(rw,
-                      TN_EMIT_WITH(rw, tn_op_standardize.name,
-                                   TN_ATTRIBUTES(TN_INT("axis", axis - y->info.rank), TN_INT("centres", x != NULL),
-                                                 TN_FLOAT("epsilon", p.epsilon)),
-                                   x ? x : y));
+  tn_rewriter_replace(
+      rw, TN_EMIT_WITH(rw, tn_op_standardize.name,
+                       TN_ATTRIBUTES(TN_INT("axis", axis - y->info.rank),
+                                     TN_INT("centres", x != NULL), TN_FLOAT("epsilon", p.epsilon)),
+                       x ? x : y));
   return NULL;
 }
 

@@ -31,7 +31,8 @@ tn_status tn_merge_patches(tn_rewriter *rw, tn_node *node) {
   patches = tn_emit_reshaped(rw, patches, &TN_INFO(0, out[0], out[2], out[3], tn_dim_of(depth)));
   tn_tensor flat = tn_tensor_share(weights);
   flat.shape = (tn_shape){4, {filter[0], depth, 1, 1}};
-  tn_rewriter_replace(rw, TN_EMIT(rw, "Conv", tn_emit_transpose(rw, patches, (const int64_t[]){0, 3, 1, 2}),
-                                  tn_rewriter_constant(rw, flat), tn_node_input(node, 2)));
+  tn_rewriter_replace(
+      rw, TN_EMIT(rw, "Conv", tn_emit_transpose(rw, patches, (const int64_t[]){0, 3, 1, 2}),
+                  tn_rewriter_constant(rw, flat), tn_node_input(node, 2)));
   return NULL;
 }

@@ -51,7 +51,8 @@ tn_status tn_merge_projections(tn_rewriter *rw, tn_node *node) {
   int count = 1, readers = 0;
   TN_EACH_USE(use, x) {
     if (++readers > MOST_READERS) return NULL;
-    count += count < MOST_LAYERS && use->node != node && read_projection(use->node, x, &parts[count]);
+    count +=
+        count < MOST_LAYERS && use->node != node && read_projection(use->node, x, &parts[count]);
   }
   if (count == 1) return NULL;
 

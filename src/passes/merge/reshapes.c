@@ -45,9 +45,7 @@ tn_status tn_merge_flattened_layer(tn_rewriter *rw, tn_node *node) {
       tn_value_sole_user(tn_node_input(node, 0)) != node)
     return NULL;
   tn_value *x = tn_match_dense_layer(tn_node_input(node, 0), &layer);
-  if (!x || x->info.rank != 2 ||
-      !tn_dim_is(shape.dims[shape.rank - 1], layer.outputs))
-    return NULL;
+  if (!x || x->info.rank != 2 || !tn_dim_is(shape.dims[shape.rank - 1], layer.outputs)) return NULL;
   shape.dims[shape.rank - 1] = tn_dim_of(layer.inputs);
   if (!tn_can_emit_shape(rw, &shape, NULL)) return NULL;
   tn_value *y = tn_emit_like(rw, layer.product, NULL,

@@ -9,6 +9,7 @@
 typedef struct {
   tn_abilities abilities;
   tn_map recipes;  // For repeats.c.
+  int64_t folded;  // The elements of the constants that broadcasts.c has made.
 } tn_merging;
 
 static inline const tn_abilities *tn_merge_abilities(const tn_rewriter *rw) {

@@ -41,8 +41,7 @@ static bool moves_tokens(const tn_node *root, const tn_node *node) {
 // That of one sample. Its rank is 0 unless it is known, and has whole tokens along its last axis.
 static tn_shape sample_shape(const shuffle *s, const tn_value *value) {
   tn_info sample = value->info;
-  if (sample.rank < 2 ||
-      !tn_dim_divide_exactly(s->algebra, sample.dims[0], s->batch, sample.dims))
+  if (sample.rank < 2 || !tn_dim_divide_exactly(s->algebra, sample.dims[0], s->batch, sample.dims))
     return (tn_shape){0};
   int64_t count = tn_info_count(&sample);
   bool fits = count > 0 && count / s->width <= MOST_TOKENS &&
@@ -143,8 +142,8 @@ static tn_value *emit_table(tn_rewriter *rw, const shuffle *s) {
   tn_shape result = {0};
   for (int n = s->cone.count; n-- && !rw->failure;) {
     result = sample_shape(s, tn_node_output(s->cone.nodes[n]));
-    rw->failure =
-        tn_tensor_create(TN_INT32, &(tn_shape){1, {tn_shape_count(&result) / s->width}}, &tables[n]);
+    rw->failure = tn_tensor_create(TN_INT32, &(tn_shape){1, {tn_shape_count(&result) / s->width}},
+                                   &tables[n]);
     if (!rw->failure) fill_table(s, n, tables);
   }
   for (int n = 1; n < s->cone.count; n++) tn_tensor_release(&tables[n]);
@@ -174,7 +173,8 @@ tn_status tn_merge_shuffled_rows(tn_rewriter *rw, tn_node *node) {
   tn_cone_grow(&s.cone, node, moves_tokens);
   if (!find_source(&s) || !pays(&s)) return NULL;
   tn_shape sample = sample_shape(&s, s.source);
-  tn_info tokens = TN_INFO(0, s.batch, tn_dim_of(tn_shape_count(&sample) / s.width), tn_dim_of(s.width));
+  tn_info tokens =
+      TN_INFO(0, s.batch, tn_dim_of(tn_shape_count(&sample) / s.width), tn_dim_of(s.width));
   tn_value *moved = TN_EMIT_WITH(rw, "Gather", TN_ATTRIBUTES(TN_INT("axis", 1)),
                                  tn_emit_reshaped(rw, s.source, &tokens), emit_table(rw, &s));
   tn_rewriter_replace(rw, tn_emit_reshaped(rw, moved, &output->info));

@@ -50,7 +50,8 @@ static tn_value *emit_size(tn_rewriter *rw, tn_dim dim, tn_value *near) {
 
 static tn_value *emit_shape(tn_rewriter *rw, const tn_info *shape, tn_value *near) {
   tn_value *sizes[TN_MAX_RANK];
-  for (int axis = 0; axis < shape->rank; axis++) sizes[axis] = emit_size(rw, shape->dims[axis], near);
+  for (int axis = 0; axis < shape->rank; axis++)
+    sizes[axis] = emit_size(rw, shape->dims[axis], near);
   return tn_emit(rw, "Concat", TN_ATTRIBUTES(TN_INT("axis", 0)), sizes, shape->rank);
 }
 

@@ -8,9 +8,10 @@
 // A bad index raises a fault, and stands for 0.
 DEVICE u32 position_of(const tn_elementwise_params &p, u32 row) {
   int64_t extent = p.extent;
-  int64_t index =
-      tn_get_int(INDEX_TYPE, p.indices.data, row_offset<ROWS_ANY>(p.epilogue.outer, p.indices, row));
-  if (index < -extent || index >= extent) return tn_raise(p.reporter, TN_FAULT_INDEX, index, extent);
+  int64_t index = tn_get_int(INDEX_TYPE, p.indices.data,
+                             row_offset<ROWS_ANY>(p.epilogue.outer, p.indices, row));
+  if (index < -extent || index >= extent)
+    return tn_raise(p.reporter, TN_FAULT_INDEX, index, extent);
   return index < 0 ? index + extent : index;
 }
 

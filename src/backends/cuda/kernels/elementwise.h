@@ -7,7 +7,8 @@
 enum { TN_SINGLES_PER_THREAD = 4 };
 
 typedef struct {
-  // For a slice or a Gather: its input, with strides that may have wrapped round from negative ones.
+  // For a slice or a Gather: its input, with strides that may have wrapped round from negative
+  // ones.
   tn_access x;
   uint32_t start;
   int is_aligned;

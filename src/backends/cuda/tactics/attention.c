@@ -79,14 +79,17 @@ static int64_t shared_bytes(const problem *p, const int *options) {
 }
 
 static tn_effort effort_of(const tn_site *site, const problem *p, const int *options) {
-  int64_t key_warps = 1 << options[KEY_WARP_BITS], tiles = tn_ceil_div(p->queries, block_queries(p, options));
+  int64_t key_warps = 1 << options[KEY_WARP_BITS],
+          tiles = tn_ceil_div(p->queries, block_queries(p, options));
   double keys = (double)p->keys * (skips_future(p->params) ? 0.5 + 0.5 / (double)tiles : 1);
   double steps = fmax(keys / (double)(p->keys_per_warp * key_warps), 1);
   double chunks = p->key_chunks + p->value_chunks, per_score = 6;
   for (int i = 0; i < p->params->mask_count; i++)
-    per_score += is_per_key(site->node, i) || !tn_node_input(site->node, TN_FIRST_MASK + i) ? 2 : 12;
+    per_score +=
+        is_per_key(site->node, i) || !tn_node_input(site->node, TN_FIRST_MASK + i) ? 2 : 12;
   // For each key: reads of shared memory, products, the softmax, and a share of the copies.
-  double per_key = chunks * (0.25 + 0.2 * p->slabs + 0.3 / options[QUERY_WARPS]) + per_score * p->slabs / 2;
+  double per_key =
+      chunks * (0.25 + 0.2 * p->slabs + 0.3 / options[QUERY_WARPS]) + per_score * p->slabs / 2;
   double per_step = 60 + p->slabs * (30 + p->value_columns / 2.0);
   double ending = 250 + p->slabs * p->value_columns * (2.0 + 3.0 / (double)key_warps);
   return (tn_effort){.blocks = p->heads * tiles,
@@ -187,7 +190,8 @@ static tn_status configure(const tn_job *job, tn_launches *launches) {
   for (int i = 0; i < TN_FIRST_MASK + p.params->mask_count; i++) {
     const tn_view *x = i < job->call.args.input_count ? &job->call.args.in[i] : &(tn_view){0};
     params.inputs[i] = access_of(x, &p.params->inputs[i]);
-    if (i >= TN_FIRST_MASK) params.inputs[i].number = (float)p.params->masks[i - TN_FIRST_MASK].number;
+    if (i >= TN_FIRST_MASK)
+      params.inputs[i].number = (float)p.params->masks[i - TN_FIRST_MASK].number;
   }
   tn_effort effort = effort_of(&job->site, &p, options);
   tn_launch *launch = tn_launches_add_effort(launches, "attention", &effort);

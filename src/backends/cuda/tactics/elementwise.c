@@ -29,7 +29,9 @@ static sweep sweep_of(const tn_site *site) {
   for (int i = 0; i < site->node->input_count; i++) {
     const tn_value *input = site->node->inputs[i].value;
     bool is_sliced = i < tn_node_own_inputs(site->node);
-    if (is_sliced ? i > 0 || is_gather(site->node) : !tn_info_same_shape(&input->info, &output->info)) continue;
+    if (is_sliced ? i > 0 || is_gather(site->node)
+                  : !tn_info_same_shape(&input->info, &output->info))
+      continue;
     tn_lie from = tn_lie_of(site, input);
     if (from.innermost == to.innermost || tn_dim_is(output->info.dims[from.innermost], 1)) continue;
     bool follows_input = merit(site, input, &from, &to) > merit(site, output, &to, &from);
@@ -58,7 +60,8 @@ static tn_fit fit(const tn_site *site, int variant) {
   if (!tn_epilogue_fits(site)) return TN_UNFIT;
   bool is_slice = node->op->portable.run == tn_op_slice.portable.run && node->program;
   bool reads_input = is_slice || (is_gather(node) && gathers_rows(site));
-  return node->op == &tn_op_program || (reads_input && tn_site_has_floats(site, tn_node_input(node, 0)))
+  return node->op == &tn_op_program ||
+                 (reads_input && tn_site_has_floats(site, tn_node_input(node, 0)))
              ? TN_FITS_ANY_SHAPE
              : TN_UNFIT;
 }
@@ -76,12 +79,14 @@ static void write_source(const tn_site *site, int variant, tn_text *source) {
   tn_source_epilogue(source, site, site->node->program, s.order, s.lanes);
   const tn_value *x = tn_node_input(site->node, 0);
   tn_source_define(source, "X_TYPE", x ? tn_site_format(site, x)->type : 0);
-  tn_source_define(source, "INDEX_TYPE", is_gather(site->node) ? tn_node_input(site->node, 1)->info.type : 0);
+  tn_source_define(source, "INDEX_TYPE",
+                   is_gather(site->node) ? tn_node_input(site->node, 1)->info.type : 0);
   tn_source_include(source, "elementwise.cu");
 }
 
 // `x` has the output's rank, and a stride for a step along each of its axes.
-static void locate(const tn_view *x, int64_t start, const int *order, tn_elementwise_params *params) {
+static void locate(const tn_view *x, int64_t start, const int *order,
+                   tn_elementwise_params *params) {
   bool has_aligned_rows = params->index_stride % TN_OCTET == 0;
   for (int axis = 0; axis < x->rank; axis++)
     has_aligned_rows &=
@@ -128,7 +133,8 @@ static tn_status configure(const tn_job *job, tn_launches *launches) {
                                   .epilogue = e};
   if (is_gather(job->site.node))
     locate_gathered(&job->call, s.order, &params);
-  else if (job->call.args.input_count) locate_slice(&job->call, s.order, &params);
+  else if (job->call.args.input_count)
+    locate_slice(&job->call, s.order, &params);
   int64_t threads = tn_ceil_div(tn_bands_threads(&params.bands, e.rows),
                                 s.lanes == 1 ? TN_SINGLES_PER_THREAD : 1);
   tn_launch *launch =

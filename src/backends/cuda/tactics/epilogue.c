@@ -48,10 +48,10 @@ static void add_access(tn_text *source, const tn_site *site, const tn_value *val
               same_rows   ? "ROWS_SAME"
               : even_rows ? "ROWS_EVEN"
                           : "ROWS_ANY",
-              aligned                 ? "COLUMNS_ALIGNED"
-              : tn_dim_is(columns, 1) ? "COLUMNS_SAME"
+              aligned                                             ? "COLUMNS_ALIGNED"
+              : tn_dim_is(columns, 1)                             ? "COLUMNS_SAME"
               : info == output && format->order[rank - 1] == last ? "COLUMNS_ADJACENT"
-                                      : "COLUMNS_ANY");
+                                                                  : "COLUMNS_ANY");
 }
 
 static void add_loads(tn_text *source, const tn_site *site, const tn_program *program,

@@ -1,12 +1,12 @@
-// Softmax and norms along one axis, by kernels/rows.cu. In variant n a thread holds 2^n octets.
+// Softmax and norms along one axis, by kernels/rows.cu. In variant n a thread holds n + 1 octets.
 #include "backends/cuda/kernels/rows.h"
 
 #include "backends/cuda/tactics/spread.h"
 #include "ops/nn/standardize.kernel.h"
 
 enum { TEAM_BITS };  // The one option.
-enum { VARIANTS = 3, LONG_ROWS = VARIANTS - 1 };
-static_assert(1 << LONG_ROWS == TN_MOST_HELD_OCTETS, "the last variant takes any row");
+enum { VARIANTS = 4, LONG_ROWS = VARIANTS - 1 };
+static_assert(VARIANTS - TN_MOST_HELD_OCTETS == 0, "the last variant takes any row");
 
 typedef struct {
   const char *kind;  // As rows.cu names it.
@@ -48,16 +48,20 @@ static bool read_site(const tn_site *site, row_step *r) {
 static tn_fit fit(const tn_site *site, int variant) {
   row_step r;
   if (!read_site(site, &r) || !tn_epilogue_fits(site)) return TN_UNFIT;
+  // Three octets are for the many widths that are three times a power of two.
+  tn_dim length = tn_node_input(site->node, 0)->info.dims[r.axis];
+  bool is_triple = tn_dim_known(length) && length.value % (3 * (int64_t)TN_OCTET) == 0;
+  if (variant == 2) return is_triple ? TN_FITS_ANY_SHAPE : TN_UNFIT;
   return variant == 1 ? TN_FITS : TN_FITS_ANY_SHAPE;
 }
 
 static double estimate(const tn_site *site, const tn_call *call, const row_step *r, int variant,
                        int bits) {
   // On an H100. More octets to a thread take longer to start, and then share the team's overhead.
-  static const double launch[VARIANTS] = {1.45e-6, 1.55e-6, 2.65e-6};
-  static const double per_held_element[VARIANTS] = {1.03e-12, 0.94e-12, 0.64e-12};
+  static const double launch[VARIANTS] = {1.45e-6, 1.55e-6, 1.6e-6, 2.65e-6};
+  static const double per_held_element[VARIANTS] = {1.03e-12, 0.94e-12, 0.8e-12, 0.64e-12};
   int64_t length = call->args.out.dims[r->axis], rows = tn_view_count(&call->args.out) / length;
-  int64_t span = TN_OCTET << variant << bits, rounds = tn_ceil_div(length, span);
+  int64_t span = (int64_t)TN_OCTET * (variant + 1) << bits, rounds = tn_ceil_div(length, span);
   double seconds = (double)(rows * rounds * span) * per_held_element[variant];
   if (rounds > 1)
     seconds =
@@ -72,7 +76,7 @@ static void propose(const tn_site *site, const tn_call *call, tn_choice choice,
                     tn_choices *choices) {
   row_step r;
   if (!read_site(site, &r) || !tn_call_is_small(call)) return;
-  int64_t length = call->args.out.dims[r.axis], held = TN_OCTET << choice.variant;
+  int64_t length = call->args.out.dims[r.axis], held = (int64_t)TN_OCTET * (choice.variant + 1);
   for (int bits = 0; bits <= TN_SMALL_BLOCK_BITS; bits++) {
     bool holds_row = held << bits >= length;
     bool is_widest = bits == TN_SMALL_BLOCK_BITS || (r.is_strided && bits == 4);
@@ -85,7 +89,7 @@ static void propose(const tn_site *site, const tn_call *call, tn_choice choice,
 }
 
 static void describe(const tn_choice *choice, tn_phrase *phrase) {
-  tn_phrase_add(phrase, " octets%d team%d", 1 << choice->variant, 1 << choice->options[TEAM_BITS]);
+  tn_phrase_add(phrase, " octets%d team%d", choice->variant + 1, 1 << choice->options[TEAM_BITS]);
 }
 
 static int type_of_input(const tn_site *site, int index) {
@@ -99,7 +103,7 @@ static void write_source(const tn_site *site, int variant, tn_text *source) {
   tn_source_epilogue(source, site, NULL, r.order, TN_OCTET);
   tn_source_spread(source, site, r.is_aligned);
   tn_text_add(source, "#define KIND %s\n", r.kind);
-  tn_source_define(source, "OCTETS", 1 << variant);
+  tn_source_define(source, "OCTETS", variant + 1);
   tn_source_define(source, "SCALE_TYPE", type_of_input(site, 1));
   tn_source_define(source, "BIAS_TYPE", type_of_input(site, 2));
   tn_source_define(source, "IS_ROUNDED",

@@ -6,15 +6,16 @@ static int data_type(tn_type type, bool is_multiplied) {
 }
 
 // The driver lists dimensions from the innermost, and gives strides in bytes for all but that one.
-tn_status tn_map_matrix(const tn_view *view, int axis, int box_rows, bool is_multiplied, tn_tensor_map *out_map) {
+tn_status tn_map_matrix(const tn_view *view, int axis, int box_rows, bool is_multiplied,
+                        tn_tensor_map *out_map) {
   uint32_t size = (uint32_t)tn_type_size((tn_type)view->type);
   uint64_t dims[] = {(uint64_t)view->dims[axis],
                      (uint64_t)(tn_view_count(view) / view->dims[axis])};
   uint64_t strides[] = {(uint64_t)tn_view_row_pitch(view, axis) * size};
   uint32_t box[] = {TN_BLOCK_BYTES / size, (uint32_t)box_rows}, steps[] = {1, 1};
   return tn_cu_check(
-      tn_cu.tensor_map_tiled(out_map, data_type((tn_type)view->type, is_multiplied), 2, view->data, dims,
-                             strides, box, steps, 0, TN_CU_TENSOR_MAP_SWIZZLE_128B,
+      tn_cu.tensor_map_tiled(out_map, data_type((tn_type)view->type, is_multiplied), 2, view->data,
+                             dims, strides, box, steps, 0, TN_CU_TENSOR_MAP_SWIZZLE_128B,
                              TN_CU_TENSOR_MAP_L2_PROMOTION_L2_128B, 0),
       "describe a matrix to its copy engine");
 }

@@ -5,7 +5,8 @@
 
 // A box is `box_rows` rows of a view with evenly spaced rows along `axis`. The copy engine rounds
 // float32 to TF32 if it `is_multiplied`, as an image always is.
-tn_status tn_map_matrix(const tn_view *view, int axis, int box_rows, bool is_multiplied, tn_tensor_map *out_map);
+tn_status tn_map_matrix(const tn_view *view, int axis, int box_rows, bool is_multiplied,
+                        tn_tensor_map *out_map);
 
 // Whether the fields of an im2col map can hold its window.
 bool tn_map_can_sweep(const tn_product *product);

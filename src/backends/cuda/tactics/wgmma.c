@@ -62,7 +62,7 @@ static bool read_site(const tn_site *site, int variant, problem *p) {
   p->shape = &shapes[variant];
   bool slides = p->shape->mode == SLIDING;
   if (!tn_product_of_site(site, product) || !product->weights ||
- (product->type == TN_FLOAT32 && site->precision == TN_PRECISION_FP32) ||
+      (product->type == TN_FLOAT32 && site->precision == TN_PRECISION_FP32) ||
       tn_product_is_depthwise(product) || (slides && !can_slide(product)))
     return false;
   if (!slides) tn_product_take_residual(site, product->type, product);
@@ -71,7 +71,8 @@ static bool read_site(const tn_site *site, int variant, problem *p) {
   p->reach = (p->taps - 1) * product->x.dilation;
   p->extra_rows = tn_product_scales_pixels(product) ? TN_GATE_ROWS : tn_round_up(p->reach, 8);
   p->panel_width = TN_BLOCK_BYTES / (int64_t)tn_type_size(product->type);
-  p->depth = tn_min(tn_ceil_div(tn_max(p->packing.channels, product->shortcut_channels), p->panel_width / 4), 4);
+  p->depth = tn_min(
+      tn_ceil_div(tn_max(p->packing.channels, product->shortcut_channels), p->panel_width / 4), 4);
   p->steps = p->packing.k_blocks / p->taps;
   return true;
 }
@@ -202,7 +203,8 @@ static tn_status map_results(const tn_call *call, const problem *p, tn_hopper_pa
   enum { WARP_ROWS = 16 };
   int axis = p->product.order[call->args.out.rank - 1];
   if (params->has_residual)
-    TN_TRY(tn_map_matrix(&call->operands[p->product.residual], axis, params->tile_rows, false, &params->residual));
+    TN_TRY(tn_map_matrix(&call->operands[p->product.residual], axis, params->tile_rows, false,
+                         &params->residual));
   if (p->shape->mode != STAGED) return NULL;
   return tn_map_matrix(&call->args.out, axis, WARP_ROWS, false, &params->staged_out);
 }

@@ -18,12 +18,12 @@ typedef struct {
   const tn_wgmma_shape *shape;
   tn_product product;
   tn_packing packing;
-  int64_t taps;        // That one load of pixels serves.
-  int64_t reach;       // From the first of them to the last.
-  int64_t extra_rows;  // In a slot after the tile's own: for that reach, or for the gates.
-  int64_t panel_width; // The elements in 128 bytes.
-  int64_t depth;       // Of a k-block's four quarters, those that ever have channels.
-  int64_t steps;       // Of a tile's whole sum.
+  int64_t taps;         // That one load of pixels serves.
+  int64_t reach;        // From the first of them to the last.
+  int64_t extra_rows;   // In a slot after the tile's own: for that reach, or for the gates.
+  int64_t panel_width;  // The elements in 128 bytes.
+  int64_t depth;        // Of a k-block's four quarters, those that ever have channels.
+  int64_t steps;        // Of a tile's whole sum.
 
   // Known from the call. When sliding, the product's `x` is widened to the positions of a line.
   int64_t multiprocessors, tiles_n, positions, out_width;

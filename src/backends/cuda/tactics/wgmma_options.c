@@ -16,7 +16,8 @@ typedef tn_wgmma_problem problem;
 // The steps of a tile that one block sums, and the slots of the ring that takes.
 static int64_t block_steps(const problem *p) { return tn_ceil_div(p->steps, p->shape->split); }
 static int64_t block_slots(const problem *p) {
-  return block_steps(p) + (p->product.residual >= 0 ? tn_ceil_div(p->shape->bn, p->panel_width) : 0);
+  return block_steps(p) +
+         (p->product.residual >= 0 ? tn_ceil_div(p->shape->bn, p->panel_width) : 0);
 }
 
 // Mirrors Layout in pipeline.cuh.
@@ -61,7 +62,8 @@ static finishing finishing_of(const problem *p, double rows) {
   const tn_program *program = &p->product.rest;
   double columns = (double)tn_round_up(tn_ceil_div(p->packing.outputs, p->tiles_n), 32);
   double results = shape->bm * columns / shape->split, operands = tn_program_operands(program);
-  double traffic = ((shape->mode == TN_WGMMA_STAGED ? 0.143 : 0.157) + 0.26 * operands) * 64 / (double)p->panel_width;
+  double traffic = ((shape->mode == TN_WGMMA_STAGED ? 0.143 : 0.157) + 0.26 * operands) * 64 /
+                   (double)p->panel_width;
   return (finishing){
       results * (traffic * rows / shape->bm + 0.007 * program->count),
       390 + results / shape->groups * (0.029 + 0.027 * program->count + 0.087 * operands)};

@@ -171,8 +171,9 @@ static bool locate(const view *v, tn_matrices *m) {
   if (d < end && !d->axis && d->from == REPEATS && tn_dim_known(d->size))
     m->span *= m->repeats = d++->size.value;
   if (d < end && d->axis == 1 && is_whole_axis(v, d)) m->token_axis = d++->from;
-  return __builtin_popcountll((uint64_t)m->axes) <= HIGHEST_RANK - 2 && d + 1 == end && d->axis == 2 && d->from == last && d->unit == 1 &&
-         m->start % ALIGNMENT == 0 && m->step % ALIGNMENT == 0;
+  return __builtin_popcountll((uint64_t)m->axes) <= HIGHEST_RANK - 2 && d + 1 == end &&
+         d->axis == 2 && d->from == last && d->unit == 1 && m->start % ALIGNMENT == 0 &&
+         m->step % ALIGNMENT == 0;
 }
 
 // `chain` leads from `x` back to the source, which is its entry at `length`.

@@ -4,12 +4,7 @@
 #include "passes/keep.h"
 #include "passes/merge/attention/attention.h"
 
-// Adding this much leaves nothing of a score in float32, and so is the same as replacing it.
-static const double SWALLOWS = -1e30;
-
-static tn_dim dim_from_end(const tn_info *x, int back) {
-  return tn_info_aligned_dim(x, back, 0);
-}
+static tn_dim dim_from_end(const tn_info *x, int back) { return tn_info_aligned_dim(x, back, 0); }
 
 // Whether broadcasting with it could give the scores another shape. Where both have a dynamic axis,
 // it is taken not to, and a run in which it would is refused.
@@ -138,19 +133,22 @@ bool tn_attention_hide(tn_attention *a, tn_mask_kind kind, tn_value *condition, 
   return condition ? hide(a, kind, condition, fill, scores, 0) : note(a, kind, fill, NULL, scores);
 }
 
-bool tn_attention_add(tn_attention *a, tn_value *addend, const tn_info *scores) {
+bool tn_attention_add(tn_attention *a, tn_value *addend, const tn_info *scores,
+                      bool is_first_mask) {
+  // To add this much is to replace a score in float32, unless a mask has already made it as low.
+  double swallows = is_first_mask ? -1e30 : -INFINITY;
   addend = unexpanded(addend, scores);
   const tn_node *choice = tn_value_producer_if(addend, &tn_op_if_nonzero);
   for (int side = 1; choice && side <= 2; side++) {
     double fill = tn_single_number(tn_node_input(choice, 3 - side), addend);
-    if (tn_single_number(tn_node_input(choice, side), addend) == 0 && fill <= SWALLOWS &&
+    if (tn_single_number(tn_node_input(choice, side), addend) == 0 && fill <= swallows &&
         addend->info.rank <= scores->rank)
       return hide(a, side == 1 ? TN_MASK_HIDES_ZERO : TN_MASK_HIDES_NONZERO,
                   tn_node_input(choice, 0), fill, scores, 0);
   }
   double past, future;
   if (is_two_sided(&addend->info, scores, &past, &future) && past == 0 &&
-      (future == 0 || future <= SWALLOWS))
+      (future == 0 || future <= swallows))
     return future == 0 || note(a, TN_MASK_HIDES_FUTURE, future, NULL, scores);
   return note(a, TN_MASK_ADDS, 1, addend, scores);
 }

@@ -74,7 +74,8 @@ static bool fail(match *m, const char *obstacle) {
 // Moves from a node to the producer of one of its inputs.
 static const tn_node *step_back(match *m, const tn_node *node, const tn_value *input) {
   if (!input || !input->producer) return NULL;
-  if (!is_private(input, node, test_for_nan(node))) fail(m, "its scores or weights have other readers");
+  if (!is_private(input, node, test_for_nan(node)))
+    fail(m, "its scores or weights have other readers");
   if (node->keeps || input->producer->keeps) fail(m, "some of it is kept in float32");
   m->a.is_reshaped |= node->op->kind == TN_OP_RESHAPES;
   return input->producer;
@@ -101,6 +102,16 @@ static bool comes_of_scores(const tn_value *value, int steps) {
   return false;
 }
 
+static bool is_unmasked(const tn_value *scores) {
+  double factor;
+  for (int i = 0; i < LONGEST_CHAIN && scores && scores->producer; i++) {
+    const tn_node *node = scores->producer;
+    if (node->op == &tn_op_matmul) return true;
+    if (!(scores = passed_on(node))) scores = tn_match_factor(node, &factor);
+  }
+  return false;
+}
+
 static bool read_standard_masks(tn_attention *a, const tn_node *node) {
   const tn_info *scores = &tn_node_output(node)->info;
   const tn_mask_params *p = node->params;
@@ -112,7 +123,8 @@ static bool read_standard_masks(tn_attention *a, const tn_node *node) {
     return false;
   if (mask && mask->info.type == TN_BOOL)
     return tn_attention_hide(a, TN_MASK_HIDES_ZERO, mask, -INFINITY, scores);
-  return !mask || tn_attention_add(a, mask, scores);
+  return !mask ||
+         tn_attention_add(a, mask, scores, is_unmasked(tn_node_input(node, TN_MASK_SCORES)));
 }
 
 // Notes what a node does to the scores, and gives those that it takes. NULL if it does anything
@@ -129,7 +141,10 @@ static tn_value *read_change(tn_attention *a, const tn_node *node) {
   if (node->op == &tn_op_add) {
     int side = !comes_of_scores(tn_node_input(node, 0), LONGEST_CHAIN);
     x = tn_node_input(node, side);
-    return x->info.rank > 1 && tn_attention_add(a, tn_node_input(node, !side), &x->info) ? x : NULL;
+    return x->info.rank > 1 &&
+                   tn_attention_add(a, tn_node_input(node, !side), &x->info, is_unmasked(x))
+               ? x
+               : NULL;
   }
   for (int side = 1; node->op == &tn_op_if_nonzero && side <= 2; side++) {
     x = tn_node_input(node, side);
@@ -200,7 +215,8 @@ static bool read_operand(match *m, int input) {
 static bool read_operands(match *m) {
   tn_attention_params *p = &m->a.params;
   const tn_info *q = &tn_node_input(m->first, 0)->info, *k = &tn_node_input(m->first, 1)->info;
-  const tn_info *v = &tn_node_input(m->second, 1)->info, *weights = &tn_node_output(m->softmax)->info;
+  const tn_info *v = &tn_node_input(m->second, 1)->info,
+                *weights = &tn_node_output(m->softmax)->info;
   if (q->rank < 2 || k->rank < 2 || v->rank < 2 || !is_head_size(columns_of(q)) ||
       !tn_dim_same(columns_of(q), rows_of(k)) || !is_head_size(columns_of(v)))
     return fail(m, "its heads' size is not a multiple of 8 up to 128");
@@ -209,9 +225,11 @@ static bool read_operands(match *m) {
   if (!read_operand(m, TN_QUERIES) || !read_operand(m, TN_KEYS) || !read_operand(m, TN_VALUES) ||
       (m->a.may_differ && m->a.is_reshaped))
     return fail(m, "its queries, keys, values and masks are not proved to have the same heads");
-  if (!(p->scale >= 0x1p-30 && p->scale <= 0x1p30)) return fail(m, "its scale is not an ordinary one");
+  if (!(p->scale >= 0x1p-30 && p->scale <= 0x1p30))
+    return fail(m, "its scale is not an ordinary one");
   // With a batch and heads on one axis, the result is best cut as the queries were.
-  tn_dim heads = weights->rank > 3 ? weights->dims[weights->rank - 3] : tn_dim_unknown(m->a.algebra);
+  tn_dim heads =
+      weights->rank > 3 ? weights->dims[weights->rank - 3] : tn_dim_unknown(m->a.algebra);
   const tn_matrices *queries = &p->inputs[TN_QUERIES];
   p->heads = tn_dim_known(heads) ? tn_max(heads.value, 1) : queries->sets_batch ? queries->span : 1;
   return true;

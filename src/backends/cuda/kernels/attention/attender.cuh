@@ -60,7 +60,8 @@ struct Attender {
     UNROLL for (int tile = 0; tile < TILES; tile++) {
       top = fmaxf(top, fmaxf(s[tile][2 * half], s[tile][2 * half + 1]));
     }
-    UNROLL for (int step = 1; step < 4; step *= 2) top = fmaxf(top, __shfl_xor_sync(~0u, top, step));
+    UNROLL for (int step = 1; step < 4; step *= 2) top =
+        fmaxf(top, __shfl_xor_sync(~0u, top, step));
     float shrink = power_of_two((peak[slab][half] - top) * factor);
     peak[slab][half] = top;
     total[slab][half] *= shrink;
@@ -69,7 +70,8 @@ struct Attender {
       UNROLL for (int tile = 0; tile < TILES; tile++) {
         // A mask of float32's lowest value would overflow if it were multiplied first.
         float x = s[tile][i];
-        s[tile][i] = power_of_two(Masks::COUNT ? (x - top) * factor : fmaf(x, factor, -top * factor));
+        s[tile][i] =
+            power_of_two(Masks::COUNT ? (x - top) * factor : fmaf(x, factor, -top * factor));
         total[slab][half] += s[tile][i];
       }
     }
@@ -126,7 +128,8 @@ struct Attender {
     masks.apply(s, at);
     UNROLL for (int slab = 0; slab < SLABS; slab++) {
       UNROLL for (int i = 4 * (TILES - 2); i < 4 * TILES; i++) {
-        if (i / 4 * 8 + lane % 4 * 2 + i % 2 >= present) s[slab][i / 4][i % 4] = -__uint_as_float(0x7f800000);
+        if (i / 4 * 8 + lane % 4 * 2 + i % 2 >= present)
+          s[slab][i / 4][i % 4] = -__uint_as_float(0x7f800000);
       }
       weigh(s[slab], slab, 0);
       weigh(s[slab], slab, 1);

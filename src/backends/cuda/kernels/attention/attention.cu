@@ -70,7 +70,8 @@ struct Item {
   }
 
   __device__ char *keys_in(int buffer) const {
-    return block_memory() + KeyRows::at(room + buffer * chunk, 0) + ValueRows::at(buffer * chunk, 0);
+    return block_memory() + KeyRows::at(room + buffer * chunk, 0) +
+           ValueRows::at(buffer * chunk, 0);
   }
   __device__ char *values_in(int buffer) const { return keys_in(buffer) + KeyRows::at(chunk, 0); }
 
@@ -121,7 +122,9 @@ KERNEL(32 * TN_ATTENTION_WARPS, MIN_BLOCKS) attention(PARAMS Params p) {
   Masks masks(p, item.head, FIRST_MASK);
   Attender me(p);
   int query = item.first_query + row;
-  int end = row >= item.queries ? 0 : p.skips_future ? min(item.keys, query + WARP_QUERIES) : item.keys;
+  int end = row >= item.queries ? 0
+            : p.skips_future    ? min(item.keys, query + WARP_QUERIES)
+                                : item.keys;
 
   await_previous_kernel();
   KeyRows::stage(block_memory(), p.inputs[QUERIES], item.start_of(p, QUERIES, item.first_query),

@@ -1,5 +1,5 @@
-// Applies the masks to a warp's scores. Of each 8 keys a lane has two adjacent ones, for two queries
-// 8 apart.
+// Applies the masks to a warp's scores. Of each 8 keys a lane has two adjacent ones, for two
+// queries 8 apart.
 #pragma once
 
 enum { QUERIES, KEYS_INPUT, VALUES, FIRST_MASK };
@@ -49,7 +49,8 @@ struct Mask {
 
   // Ahead of a wait for the keys, which then hides this one.
   __device__ __forceinline__ void fetch(int first_key) {
-    UNROLL for (int i = 0; IS_PER_KEY && i < 2; i++) held[i] = load(0, first_key + threadIdx.x % 32 * 2 + i);
+    UNROLL for (int i = 0; IS_PER_KEY && i < 2; i++) held[i] =
+        load(0, first_key + threadIdx.x % 32 * 2 + i);
     rest.fetch(first_key);
   }
 

@@ -79,8 +79,8 @@ DEVICE void produce(const Params &p, const Layout &shared, const Work &work) {
       u32 full = shared.full(ring.slot);
       await_empty();
       barrier_expect(full, p.tile_rows * ROW_BYTES);
-      load_matrix(shared.pixels(ring.slot), p.residual, tile.output + PANEL_WIDTH * panel, tile.position,
-                  full);
+      load_matrix(shared.pixels(ring.slot), p.residual, tile.output + PANEL_WIDTH * panel,
+                  tile.position, full);
     }
     ROLLED for (int i = 0; i < work.steps; i++, input.next(p), ring.next(p.stages)) {
       u32 full = shared.full(ring.slot);

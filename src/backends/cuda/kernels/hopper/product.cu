@@ -1,7 +1,8 @@
 // A product as an implicit GEMM on Hopper (sm_90a), from float16 or TF32 with sums in float32.
 //
 // One producer thread fills a ring of shared-memory slots through the copy engine; consumer
-// warpgroups multiply out of it. A slot holds one step of the sum: 128 bytes of channels of TAPS taps.
+// warpgroups multiply out of it. A slot holds one step of the sum: 128 bytes of channels of TAPS
+// taps.
 //
 // Macros fix only what decides the code and its registers, so one binary serves every shape:
 //   X_TYPE       of the pixels, the residual and a staged output

@@ -26,9 +26,8 @@ struct Prologue {
         gate[i] = GATED || !i ? shared_load(slot + gates[first + i]) : gate[0];
       }
       UNROLL for (int i = 0; i < 4; i++) {
-        shared_store(slot + pixels[first + i],
-                     GATED ? multiply_chunks<X_TYPE>(x[i], gate[i])
-                           : rectify_chunk<X_TYPE>(x[i], gate[i], shift));
+        shared_store(slot + pixels[first + i], GATED ? multiply_chunks<X_TYPE>(x[i], gate[i])
+                                                     : rectify_chunk<X_TYPE>(x[i], gate[i], shift));
       }
     }
     fence_for_copies();

@@ -83,7 +83,8 @@ DEVICE uint4 finished_octet(const Finisher &f, TileSums &sums, int slab, int hal
 }
 
 // Writes a lane's part of one of a panel's rows.
-DEVICE void stage_row(const Finisher &f, TileSums &sums, int slab, int half, int panel, u32 buffer) {
+DEVICE void stage_row(const Finisher &f, TileSums &sums, int slab, int half, int panel,
+                      u32 buffer) {
   int row = 8 * half + f.me.lane / 4, odd = row & 1;
   if constexpr (X_TYPE == TN_FLOAT16) {
     uint4 left = finished_octet(f, sums, slab, half, 2 * panel);

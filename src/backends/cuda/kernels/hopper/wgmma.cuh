@@ -6,26 +6,26 @@
 #define D32(i) D16(i), D16(i + 16)
 #define TEN(t) \
   "%" #t "0,%" #t "1,%" #t "2,%" #t "3,%" #t "4,%" #t "5,%" #t "6,%" #t "7,%" #t "8,%" #t "9,"
-#define WGMMA_AS(kind, registers, operands, ...)                                  \
+#define WGMMA_AS(kind, registers, operands, ...)                                      \
   asm volatile("wgmma.mma_async.sync.aligned." kind " {" registers "}, " operands ";" \
-               : __VA_ARGS__                                                      \
+               : __VA_ARGS__                                                          \
                : "l"(a), "l"(b))
-#define WGMMA(shape, registers, descriptors, ...)                                           \
-  if constexpr (X_TYPE == TN_FLOAT16)                                                       \
+#define WGMMA(shape, registers, descriptors, ...)                                             \
+  if constexpr (X_TYPE == TN_FLOAT16)                                                         \
     WGMMA_AS(shape "k16.f32.f16.f16", registers, descriptors ", 1, 1, 1, 0, 0", __VA_ARGS__); \
-  else                                                                                      \
+  else                                                                                        \
     WGMMA_AS(shape "k8.f32.tf32.tf32", registers, descriptors ", 1, 1, 1", __VA_ARGS__)
 
-// d += a * b for 64 rows, BN columns and 32 bytes of depth. The trailing constants say: add to d, negate
-// neither operand, transpose neither. TEN(2) spells the operands %20 to %29.
+// d += a * b for 64 rows, BN columns and 32 bytes of depth. The trailing constants say: add to d,
+// negate neither operand, transpose neither. TEN(2) spells the operands %20 to %29.
 DEVICE void wgmma(float (&d)[BN / 2], u64 a, u64 b) {
 #if BN == 32
   WGMMA("m64n32", TEN() "%10,%11,%12,%13,%14,%15", "%16, %17", D16(0));
 #elif BN == 64
   WGMMA("m64n64", TEN() TEN(1) TEN(2) "%30,%31", "%32, %33", D32(0));
 #elif BN == 128
-  WGMMA("m64n128", TEN() TEN(1) TEN(2) TEN(3) TEN(4) TEN(5) "%60,%61,%62,%63", "%64, %65",
-        D32(0), D32(32));
+  WGMMA("m64n128", TEN() TEN(1) TEN(2) TEN(3) TEN(4) TEN(5) "%60,%61,%62,%63", "%64, %65", D32(0),
+        D32(32));
 #elif BN == 256
   WGMMA("m64n256",
         TEN() TEN(1) TEN(2) TEN(3) TEN(4) TEN(5) TEN(6) TEN(7) TEN(8) TEN(9) TEN(10)
