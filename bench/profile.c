@@ -37,7 +37,7 @@ static double operations(tn_job *job) {
   tn_product p;
   if (job->call.op == &tn_op_fused_attention) {
     const tn_attention_params *a = job->call.params;
-    return 2 * (double)(tn_view_count(&job->call.args.out) / a->value_depth) *
+    return 2 * (double)tn_view_count(&job->call.args.out) / (double)a->value_depth *
            (double)(tn_attention_keys(&job->call.args, a) * (a->depth + a->value_depth));
   }
   if (!tn_product_of_site(&job->site, &p) || !tn_product_measure(&job->call, &p)) return 0;

@@ -8,10 +8,10 @@ import pytest
 from cases import FAMILIES
 from tactic_cases import moves
 from test_conformance import DATA, Case, read_tensors
+from test_precision import write_half_cpu_inputs
 
 CASES = {f"tensor.{name}": (FAMILIES["tensor"], name) for name in FAMILIES["tensor"]}
-CASES |= {f"moves.{name}": (moves.CASES, name) for name in moves.CASES}from test_precision import write_half_cpu_inputs
-
+CASES |= {f"moves.{name}": (moves.CASES, name) for name in moves.CASES}
 MOVERS = {"CenterCropPad", "Concat", "Expand", "Pad", "Reshape", "Slice", "Split", "Transpose"}
 
 

@@ -18,7 +18,7 @@ static bool cuts_patches(const tn_node *conv) {
 }
 
 tn_status tn_merge_patches(tn_rewriter *rw, tn_node *node) {
-  if (node->op != &tn_op_conv || !cuts_patches(node)) return NULL;
+  if (node->op != &tn_op_conv || node->keeps || !cuts_patches(node)) return NULL;
   tn_value *x = tn_node_input(node, 0);
   const tn_tensor *weights = tn_node_input(node, 1)->info.constant;
   const tn_dim *out = tn_node_output(node)->info.dims;

@@ -68,10 +68,13 @@ static bool find_source(shuffle *s) {
     tn_dim last = tn_info_aligned_dim(&tn_node_output(s->cone.nodes[n])->info, 1, 0);
     s->width = tn_min(s->width, last.value);
   }
-  bool fits = s->width >= NARROWEST && sample_shape(s, s->source).rank;
-  for (int n = 0; fits && n < s->cone.count; n++)
-    fits = sample_shape(s, tn_node_output(s->cone.nodes[n])).rank;
-  return fits;
+  return s->width >= NARROWEST;
+}
+
+static bool has_sample_shapes(const shuffle *s) {
+  for (int n = 0; n < s->cone.count; n++)
+    if (!sample_shape(s, tn_node_output(s->cone.nodes[n])).rank) return false;
+  return sample_shape(s, s->source).rank;
 }
 
 static bool borders_on_tokens(const shuffle *s) {
@@ -168,10 +171,12 @@ tn_status tn_merge_shuffled_rows(tn_rewriter *rw, tn_node *node) {
       !moves_tokens(node, node) || is_moved_on(output))
     return NULL;
   const tn_info *first = &rw->graph->inputs.items[0]->info;
-  bool has_batch = first->rank && !tn_dim_known(first->dims[0]);
-  shuffle s = {.algebra = &rw->graph->algebra, .batch = has_batch ? first->dims[0] : tn_dim_of(1)};
+  shuffle s = {.algebra = &rw->graph->algebra,
+               .batch = first->rank ? first->dims[0] : tn_dim_of(1)};
   tn_cone_grow(&s.cone, node, moves_tokens);
   if (!find_source(&s) || !pays(&s)) return NULL;
+  if (!has_sample_shapes(&s)) s.batch = tn_dim_of(1);
+  if (!has_sample_shapes(&s)) return NULL;
   tn_shape sample = sample_shape(&s, s.source);
   tn_info tokens =
       TN_INFO(0, s.batch, tn_dim_of(tn_shape_count(&sample) / s.width), tn_dim_of(s.width));

@@ -22,6 +22,6 @@ bool tn_attention_trace(tn_attention *a, int input, tn_value *x, tn_dim tokens, 
 
 // For masks.c. Each notes a mask of `scores`, and is false if that cannot be done.
 bool tn_attention_add(tn_attention *a, tn_value *addend, const tn_info *scores, bool is_first_mask);
-// With no `condition`, the kind must be TN_MASK_HIDES_FUTURE.
-bool tn_attention_hide(tn_attention *a, tn_mask_kind kind, tn_value *condition, double fill,
+// With no `truths`, the kind must be TN_MASK_HIDES_FUTURE.
+bool tn_attention_hide(tn_attention *a, tn_mask_kind kind, tn_value *truths, double fill,
                        const tn_info *scores);

@@ -185,7 +185,7 @@ static bool view_from(view *v, tn_value *const *chain, int length, bool is_turne
     if (!push(v, (digit){axis, axis, 1, source->dims[axis]})) return false;
   while (length--)
     if (!replay(v, chain[length]->producer)) return false;
-  int rank = x->rank, target[TN_MAX_RANK];
+  int rank = x->rank, target[TN_MAX_RANK] = {0};
   for (int axis = 0; axis < rank; axis++) target[axis] = axis;
   if (is_turned) target[rank - 2] = rank - 1, target[rank - 1] = rank - 2;
   transpose(v, target);

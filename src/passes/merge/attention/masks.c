@@ -100,37 +100,54 @@ static bool keeps_truth(const tn_node *node) {
   return from == TN_BOOL || (tn_node_output(node)->info.type == TN_BOOL && !tn_is_real(from));
 }
 
-static bool hide(tn_attention *a, tn_mask_kind kind, tn_value *condition, double fill,
-                 const tn_info *scores, int depth) {
-  enum { DEEPEST = 4 };
-  const tn_node *node;
-  for (;; condition = tn_node_input(node, 0)) {
-    node = (condition = unexpanded(condition, scores))->producer;
-    if (node && node->op == &tn_op_logical_not)
-      kind = opposite(kind);
-    else if (!keeps_truth(node))
-      break;
+// It hides where `truths` is zero, or where it is not.
+typedef struct {
+  tn_mask_kind kind;
+  tn_value *truths;
+} condition;
+
+static condition plainest(condition c, const tn_info *scores) {
+  for (;; c.truths = tn_node_input(c.truths->producer, 0)) {
+    c.truths = unexpanded(c.truths, scores);
+    if (tn_value_producer_if(c.truths, &tn_op_logical_not))
+      c.kind = opposite(c.kind);
+    else if (!keeps_truth(c.truths->producer))
+      return c;
   }
-  double past, future;
-  if ((is_two_sided(&condition->info, scores, &past, &future) ||
-       compares_positions(node, scores, &past, &future)) &&
-      !hides(kind, past))
-    return !hides(kind, future) || note(a, TN_MASK_HIDES_FUTURE, fill, NULL, scores);
-  const tn_op *either = kind == TN_MASK_HIDES_ZERO ? &tn_op_logical_and : &tn_op_logical_or;
-  if (node && node->op == either && depth < DEEPEST) {
-    tn_attention split = *a;
-    if (hide(&split, kind, tn_node_input(node, 0), fill, scores, depth + 1) &&
-        hide(&split, kind, tn_node_input(node, 1), fill, scores, depth + 1)) {
-      *a = split;
-      return true;
-    }
-  }
-  return note(a, kind, fill, condition, scores);
 }
 
-bool tn_attention_hide(tn_attention *a, tn_mask_kind kind, tn_value *condition, double fill,
+static bool note_condition(tn_attention *a, condition c, double fill, const tn_info *scores) {
+  double past, future;
+  if ((is_two_sided(&c.truths->info, scores, &past, &future) ||
+       compares_positions(c.truths->producer, scores, &past, &future)) &&
+      !hides(c.kind, past))
+    return !hides(c.kind, future) || note(a, TN_MASK_HIDES_FUTURE, fill, NULL, scores);
+  return note(a, c.kind, fill, c.truths, scores);
+}
+
+// Each part of "and" that shows, or of "or" that hides, becomes a mask of its own.
+static bool note_parts(tn_attention *a, condition whole, double fill, const tn_info *scores) {
+  enum { MOST_PARTS = 16 };
+  condition parts[MOST_PARTS] = {whole};
+  for (int n = 0, count = 1; n < count; n++) {
+    condition c = plainest(parts[n], scores);
+    const tn_node *either = tn_value_producer_if(
+        c.truths, c.kind == TN_MASK_HIDES_ZERO ? &tn_op_logical_and : &tn_op_logical_or);
+    if (either ? count + 2 > MOST_PARTS : !note_condition(a, c, fill, scores)) return false;
+    for (int i = 0; either && i < 2; i++)
+      parts[count++] = (condition){c.kind, tn_node_input(either, i)};
+  }
+  return true;
+}
+
+bool tn_attention_hide(tn_attention *a, tn_mask_kind kind, tn_value *truths, double fill,
                        const tn_info *scores) {
-  return condition ? hide(a, kind, condition, fill, scores, 0) : note(a, kind, fill, NULL, scores);
+  if (!truths) return note(a, kind, fill, NULL, scores);
+  tn_attention before = *a;
+  condition whole = plainest((condition){kind, truths}, scores);
+  if (note_parts(a, whole, fill, scores)) return true;
+  *a = before;
+  return note_condition(a, whole, fill, scores);
 }
 
 bool tn_attention_add(tn_attention *a, tn_value *addend, const tn_info *scores,
@@ -143,8 +160,8 @@ bool tn_attention_add(tn_attention *a, tn_value *addend, const tn_info *scores,
     double fill = tn_single_number(tn_node_input(choice, 3 - side), addend);
     if (tn_single_number(tn_node_input(choice, side), addend) == 0 && fill <= swallows &&
         addend->info.rank <= scores->rank)
-      return hide(a, side == 1 ? TN_MASK_HIDES_ZERO : TN_MASK_HIDES_NONZERO,
-                  tn_node_input(choice, 0), fill, scores, 0);
+      return tn_attention_hide(a, side == 1 ? TN_MASK_HIDES_ZERO : TN_MASK_HIDES_NONZERO,
+                               tn_node_input(choice, 0), fill, scores);
   }
   double past, future;
   if (is_two_sided(&addend->info, scores, &past, &future) && past == 0 &&

@@ -91,14 +91,17 @@ static const tn_node *find_softmax(match *m) {
   return NULL;
 }
 
-// Whether a product of two activations is at most `steps` back.
-static bool comes_of_scores(const tn_value *value, int steps) {
-  const tn_node *node = value ? value->producer : NULL;
-  if (!node || !steps) return false;
-  if (node->op == &tn_op_matmul) return !tn_node_input(node, 1)->info.constant;
-  if (!node->op->scalar) return comes_of_scores(passed_on(node), steps - 1);
-  for (int i = 0; i < node->input_count; i++)
-    if (comes_of_scores(tn_node_input(node, i), steps - 1)) return true;
+// Whether a product of two activations is among the nearest nodes that it comes of.
+static bool comes_of_scores(const tn_value *value) {
+  enum { MOST_VALUES = 32 };
+  const tn_value *queue[MOST_VALUES] = {value};
+  for (int n = 0, count = 1; n < count; n++) {
+    const tn_node *node = queue[n] ? queue[n]->producer : NULL;
+    if (!node) continue;
+    if (node->op == &tn_op_matmul && !tn_node_input(node, 1)->info.constant) return true;
+    for (int i = 0; i < (node->op->scalar ? node->input_count : 1) && count < MOST_VALUES; i++)
+      queue[count++] = node->op->scalar ? tn_node_input(node, i) : passed_on(node);
+  }
   return false;
 }
 
@@ -139,7 +142,7 @@ static tn_value *read_change(tn_attention *a, const tn_node *node) {
   if (node->op == &tn_op_mask_scores)
     return read_standard_masks(a, node) ? tn_node_input(node, TN_MASK_SCORES) : NULL;
   if (node->op == &tn_op_add) {
-    int side = !comes_of_scores(tn_node_input(node, 0), LONGEST_CHAIN);
+    int side = !comes_of_scores(tn_node_input(node, 0));
     x = tn_node_input(node, side);
     return x->info.rank > 1 &&
                    tn_attention_add(a, tn_node_input(node, !side), &x->info, is_unmasked(x))
