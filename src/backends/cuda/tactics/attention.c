@@ -164,7 +164,7 @@ static tn_head_access access_of(const tn_view *x, const tn_matrices *m) {
                            .token_stride = (uint32_t)tn_stride_along(x, m->token_axis),
                            .key_stride = (uint32_t)tn_stride_along(x, x->rank - 1)};
   int count = 0;
-  for (int axis = x->rank - 1; axis >= 0; axis--) {
+  for (int axis = TN_MAX_RANK - 1; axis >= 0; axis--) {
     if (!(m->axes >> axis & 1)) continue;
     access.sizes[count] = tn_divisor_of(x->dims[axis]);
     access.strides[count++] = (uint32_t)x->strides[axis];
