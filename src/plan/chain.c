@@ -3,7 +3,7 @@
 #include "plan/contest.h"
 #include "plan/rehearsal.h"
 
-enum { FINALISTS = 10, LONGEST_STRETCH = 64, RUNS = 7, PASSES = 2 };
+enum { FINALISTS = 10, FOR_EACH_REPEAT = 2, LONGEST_STRETCH = 64, RUNS = 7, PASSES = 2 };
 // In seconds. A longer step gains next to nothing from its neighbours.
 static const double LONG_STEP = 40e-6, LONG_STRETCH = 250e-6;
 // A finalist's time alone is within this of the best, and to win it must save more than noise.
@@ -59,9 +59,12 @@ static tn_status rerun(const chain *c, tn_contest *contest, bool *changed) {
   stretch s = stretch_round(c, contest->step);
   if (contest->choices.list.count < 2 || choices->seconds > LONG_STEP || s.end - s.first < 2)
     return NULL;
-  size_t best = 0;
+  // A step that recurs is worth a longer search.
+  size_t best = 0, finalists = FINALISTS - FOR_EACH_REPEAT;
+  for (size_t step = s.first; step < s.end; step++)
+    finalists += c->keys[step] == contest->key ? FOR_EACH_REPEAT : 0;
   double least = INFINITY, seconds, held;
-  for (size_t i = 0; i < contest->choices.list.count && i < FINALISTS; i++) {
+  for (size_t i = 0; i < contest->choices.list.count && i < finalists; i++) {
     if (!is_finalist(&choices[i], choices)) continue;
     TN_TRY(time_with(c, contest, s, i, &seconds));
     if (seconds < least) least = seconds, best = i;

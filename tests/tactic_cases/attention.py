@@ -5,7 +5,7 @@ from nets import Cases
 from transformer_nets import LOWEST, attend, into_heads, out_of_heads, shifted_windows
 
 CASES = Cases()
-EVERY_VARIANT = ["padded_attention"]
+EVERY_VARIANT = ["small_heads"]
 
 
 def in_heads(net, batch, heads, tokens, depth):
@@ -28,12 +28,23 @@ def padded_attention(net):
 
 
 @CASES.case
+def small_heads(net):
+    return attention(net, 5, 21, 16, lambda s: net.Add(s, net.input(2, 1, 1, 21)))
+
+
+@CASES.case
 def head_sizes(net):
     return (
         attention(net, 1, 281, 128, key_heads=1),
         attention(net, 133, 5, 40, heads=3, value_depth=24),
         attention(net, 16, 64, 32),
     )
+
+
+@CASES.case
+def many_heads(net):
+    """More than a GPU takes at once, with one chunk of keys or several."""
+    return attention(net, 3, 9, 8, heads=300), attention(net, 2, 133, 8, heads=290, key_heads=1)
 
 
 @CASES.case

@@ -12,6 +12,7 @@ add_conv(CASES, "first_layer", (2, 3, 37, 41), 24, (7, 7), strides=(2, 2), pads=
 add_conv(CASES, "few_channels", (3, 21, 13, 11), 35, (3, 3), pads=(1, 1, 1, 1))
 add_conv(CASES, "deep_sum", (1, 264, 7, 9), 250, (3, 3), pads=(1, 1, 1, 1))
 add_conv(CASES, "many_pixels", (7, 70, 57, 53), 250, (1, 1))
+add_conv(CASES, "many_outputs", (1, 72, 1, 260), 5700, (1, 1))
 add_conv(CASES, "many_windows", (9, 40, 67, 63), 60, (3, 3), pads=(1, 1, 1, 1))
 add_conv(CASES, "strided", (3, 72, 15, 18), 100, (3, 3), strides=(2, 2), pads=(0, 0, 1, 1))
 add_conv(CASES, "strided_pointwise", (2, 96, 15, 13), 64, (1, 1), strides=(2, 3))

@@ -44,6 +44,13 @@ def narrow_norm(net):
 
 
 @CASES.case
+def many_norms(net):
+    """More rows than a GPU takes at once, in float16."""
+    y = layer_norm(net, net.MatMul(net.input(4500, 4), net.normal(4, 528)), 528)
+    return net.MatMul(y, net.normal(528, 1))
+
+
+@CASES.case
 def row_norms(net):
     planes = net.Add(split_norm(net, net.input(2, 600, 3, 7), 1, True), net.normal(600, 1, 1))
     return (

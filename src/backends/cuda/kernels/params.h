@@ -87,8 +87,9 @@ typedef struct {
   tn_tensor_map second;  // The gates, the scales and shifts, or the shortcut's image.
   const char *weights;   // [k-block][padded output][128 bytes]; see pack.c.
   const float *bias;
-  int padded_outputs, tiles_m, positions, out_width;
-  tn_divisor tiles_n, image_pixels;
+  int padded_outputs, tiles, tiles_m, positions, out_width;
+  int pixels_first;  // Tiles run along the pixels, and then the outputs. Otherwise the other way.
+  tn_divisor inner_tiles, image_pixels;
   tn_divisor tap_blocks,
       row_steps;  // The k-blocks of a tap, and the steps of a row of taps in each.
   tn_groups groups;
@@ -99,9 +100,9 @@ typedef struct {
   int has_residual;
   int skips_padding;  // Needs a block for each tile.
   int stages;         // Slots in the ring.
-  int resident;       // A block's weights are loaded once; the grid must be a multiple of tiles_n.
-  int reverse;        // Start from the last tile, which the previous step left in L2.
-  int tile_rows;      // BM, or fewer (unless STAGED) to spread a small layer evenly.
+  int resident;   // A block's weights are loaded once; the grid must be a multiple of inner_tiles.
+  int reverse;    // Start from the last tile, which the previous step left in L2.
+  int tile_rows;  // BM, or fewer (unless STAGED) to spread a small layer evenly.
   tn_epilogue epilogue;
 } tn_hopper_params;
 

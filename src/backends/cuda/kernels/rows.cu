@@ -16,7 +16,8 @@ struct Share {
   bool is_long;
   float held[OCTETS][8];
 
-  __device__ Share(const tn_rows_params &p) : p(p), team(p.teams) {
+  __device__ Share(const tn_rows_params &p, u32 block)
+      : p(p), team(p.teams, p.reverse ? p.blocks - 1 - block : block) {
     start = row_offset<ROWS_ANY>(p.epilogue.outer, p.x, min(team.item, p.epilogue.rows - 1));
     length = p.epilogue.columns;
     first = team.member * TN_OCTET;
@@ -49,16 +50,23 @@ struct Share {
     } while (is_long && column < length);
   }
 
-  // Combines term(x) over the whole row.
+  // Combines term(x) over this thread's share.
   template <typename Term, typename Combine>
-  __device__ __forceinline__ float fold(float neutral, Term term, Combine combine) {
-    float total[1] = {neutral};
+  __device__ __forceinline__ float fold_own(float neutral, Term term, Combine combine) {
+    float total = neutral;
     each_octet([&](int k, u32 column) {
       float t[8];
       UNROLL for (int i = 0; i < 8; i++) t[i] = i < length - column ? term(held[k][i]) : neutral;
       UNROLL for (int i = 0; i < 4; i++) t[i] = combine(t[i], t[i + 4]);
-      total[0] = combine(total[0], combine(combine(t[0], t[1]), combine(t[2], t[3])));
+      total = combine(total, combine(combine(t[0], t[1]), combine(t[2], t[3])));
     });
+    return total;
+  }
+
+  // The same over the whole row.
+  template <typename Term, typename Combine>
+  __device__ __forceinline__ float fold(float neutral, Term term, Combine combine) {
+    float total[1] = {fold_own(neutral, term, combine)};
     team.share(total, combine);
     return total[0];
   }
@@ -72,7 +80,7 @@ struct Share {
 DEVICE float exponential(float x) { return IS_ROUNDED ? __expf(x) : expf(x); }
 
 DEVICE void softmax(const tn_rows_params &p) {
-  Share row(p);
+  Share row(p, blockIdx.x);
   row.await();
   float most = row.fold(
       -__uint_as_float(0x7f800000), [](float x) { return x; },
@@ -103,30 +111,54 @@ struct Affine {
   }
 };
 
-DEVICE void norm(const tn_rows_params &p) {
-  // A thread with few octets has the registers to fetch its weights before the wait.
-  constexpr bool IS_EARLY = OCTETS < TN_MOST_HELD_OCTETS;
-  Share row(p);
-  Affine affine[OCTETS];
-  UNROLL for (int k = 0; k < OCTETS && IS_EARLY; k++) affine[k].fetch(p, row.first + k * row.step);
-  float per_element = 1.0f / row.length, pivot = 0, mean = 0;
-  row.await();
-  if (KIND == LAYER_NORM) {
-    // Measured from one of its elements, a row far from 0 keeps its digits, and a level one is 0.
-    pivot = tn_get_real(X_TYPE, p.x.data, row.start);
-    mean = row.sum([&](float x) { return x - pivot; }) * per_element;
-  }
-  auto centred = [&](float x) { return x - pivot - mean; };
-  float variance = row.sum([&](float x) { return centred(x) * centred(x); }) * per_element;
-  float factor = rsqrtf(variance + p.epsilon);
-  row.each_octet([&](int k, u32 column) {
-    if (!IS_EARLY) affine[k].fetch(p, column);
-    float v[8];
-    UNROLL for (int i = 0; i < 8; i++) {
-      v[i] = centred(row.held[k][i]) * factor * affine[k].scale[i] + affine[k].bias[i];
+// A thread with few octets has the registers to hold its weights, from before the wait on.
+constexpr bool HOLDS_WEIGHTS = OCTETS < TN_MOST_HELD_OCTETS;
+
+// Measured from one of its elements, a row far from 0 keeps its digits, and a level one is 0.
+struct Moments {
+  float pivot = 0, mean = 0, variance;
+
+  __device__ __forceinline__ Moments(Share &row) {
+    float per_element = 1.0f / row.length;
+    if (KIND == LAYER_NORM) pivot = tn_get_real(X_TYPE, row.p.x.data, row.start);
+    auto first = [&](float x) { return centred(x); };
+    auto second = [&](float x) { return centred(x) * centred(x); };
+    if (KIND == LAYER_NORM && IS_ROUNDED) {
+      // One exchange loses at most the digits of the row's length, which float16 can spare.
+      auto add = [](float a, float b) { return a + b; };
+      float sums[] = {row.fold_own(0, first, add), row.fold_own(0, second, add)};
+      row.team.share(sums, add);
+      mean = sums[0] * per_element;
+      variance = sums[1] * per_element - mean * mean;
+      return;
     }
-    finish(p.epilogue, row.team.item, column, v);
-  });
+    if (KIND == LAYER_NORM) mean = row.sum(first) * per_element;
+    variance = row.sum(second) * per_element;
+  }
+
+  __device__ float centred(float x) const { return x - pivot - mean; }
+};
+
+DEVICE void norm(const tn_rows_params &p) {
+  Affine affine[OCTETS];
+  ROLLED for (u32 block = blockIdx.x; block < p.blocks; block += gridDim.x) {
+    Share row(p, block);
+    UNROLL for (int k = 0; k < OCTETS && HOLDS_WEIGHTS; k++) {
+      if (block == blockIdx.x) affine[k].fetch(p, row.first + k * row.step);
+    }
+    row.await();
+    Moments moments(row);
+    float factor = rsqrtf(moments.variance + p.epsilon);
+    row.each_octet([&](int k, u32 column) {
+      if (!HOLDS_WEIGHTS) affine[k].fetch(p, column);
+      float v[8];
+      UNROLL for (int i = 0; i < 8; i++) {
+        v[i] = moments.centred(row.held[k][i]) * factor * affine[k].scale[i] + affine[k].bias[i];
+      }
+      finish(p.epilogue, row.team.item, column, v);
+    });
+    if (!HOLDS_WEIGHTS) return;
+  }
 }
 
 KERNEL(TN_SMALL_BLOCK) rows(PARAMS tn_rows_params p) {

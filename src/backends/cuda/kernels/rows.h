@@ -10,5 +10,7 @@ typedef struct {
   const char *scale, *bias;
   float epsilon;
   tn_teams teams;
+  uint32_t blocks;  // Of work. With fewer in the grid, each takes several.
+  int reverse;      // Start from the last rows, which the previous step left in L2.
   tn_epilogue epilogue;
 } tn_rows_params;

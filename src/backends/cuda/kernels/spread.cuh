@@ -16,9 +16,10 @@ struct Piece {
 struct Team {
   u32 item, member, size, gap;
 
-  __device__ Team(const tn_teams &teams) : size(1 << teams.size_bits), gap(1 << teams.gap_bits) {
+  __device__ Team(const tn_teams &teams, u32 block = blockIdx.x)
+      : size(1 << teams.size_bits), gap(1 << teams.gap_bits) {
     member = threadIdx.x >> teams.gap_bits & (size - 1);
-    item = blockIdx.x * (TN_SMALL_BLOCK >> teams.size_bits) +
+    item = block * (TN_SMALL_BLOCK >> teams.size_bits) +
            (teams.gap_bits ? threadIdx.x & (gap - 1) : threadIdx.x >> teams.size_bits);
   }
 

@@ -4,7 +4,9 @@
 #include "backends/cuda/tactics/spread.h"
 #include "ops/nn/standardize.kernel.h"
 
-enum { TEAM_BITS };  // The one option.
+// The options. PER_SM bounds the grid of a norm, whose blocks then keep their weights. 0 is no
+// bound.
+enum { TEAM_BITS, PER_SM };
 enum { VARIANTS = 4, LONG_ROWS = VARIANTS - 1 };
 static_assert(VARIANTS - TN_MOST_HELD_OCTETS == 0, "the last variant takes any row");
 
@@ -72,6 +74,15 @@ static double estimate(const tn_site *site, const tn_call *call, const row_step 
   return launch[variant] + seconds * (is_scattered ? 1.5 : 1);
 }
 
+// With as many blocks as the registers let a multiprocessor have.
+static void propose_staying(const tn_site *site, int64_t blocks, tn_choice choice,
+                            tn_choices *choices) {
+  choice.options[PER_SM] = 4 - choice.variant;
+  choice.seconds *= 0.9;
+  if (blocks > (int64_t)choice.options[PER_SM] * tn_gpu_of(site->backend)->multiprocessors)
+    tn_choices_add(choices, choice);
+}
+
 static void propose(const tn_site *site, const tn_call *call, tn_choice choice,
                     tn_choices *choices) {
   row_step r;
@@ -84,12 +95,17 @@ static void propose(const tn_site *site, const tn_call *call, tn_choice choice,
     choice.options[TEAM_BITS] = bits;
     choice.seconds = estimate(site, call, &r, choice.variant, bits);
     tn_choices_add(choices, choice);
-    if (holds_row) return;
+    if (!holds_row) continue;
+    if (call->op == &tn_op_standardize && choice.variant < LONG_ROWS)
+      propose_staying(site, tn_teams_blocks(bits, tn_view_count(&call->args.out) / length), choice,
+                      choices);
+    return;
   }
 }
 
 static void describe(const tn_choice *choice, tn_phrase *phrase) {
   tn_phrase_add(phrase, " octets%d team%d", choice->variant + 1, 1 << choice->options[TEAM_BITS]);
+  if (choice->options[PER_SM]) tn_phrase_add(phrase, " x%d", choice->options[PER_SM]);
 }
 
 static int type_of_input(const tn_site *site, int index) {
@@ -119,12 +135,16 @@ static tn_status configure(const tn_job *job, tn_launches *launches) {
   tn_rows_params params = {.x = tn_access_of_view(&args->in[0], r.order, args->out.rank - 1),
                            .scale = args->in[1].data,
                            .bias = args->in[2].data,
+                           .reverse = job->position % 2 == 1,
                            .teams = tn_teams_of(bits, r.is_strided),
                            .epilogue = tn_epilogue_of_call(&job->call, r.order)};
   if (job->call.op == &tn_op_standardize)
     params.epsilon = ((const tn_standardize_params *)job->call.params)->epsilon;
-  tn_launch *launch = tn_launches_add(launches, "rows", tn_teams_blocks(bits, params.epilogue.rows),
-                                      TN_SMALL_BLOCK);
+  params.blocks = (uint32_t)tn_teams_blocks(bits, params.epilogue.rows);
+  int64_t most =
+      (int64_t)job->choice.options[PER_SM] * tn_gpu_of(job->site.backend)->multiprocessors;
+  tn_launch *launch =
+      tn_launches_add(launches, "rows", most ? most : params.blocks, TN_SMALL_BLOCK);
   TN_LAUNCH_WITH(launch, params);
   return NULL;
 }

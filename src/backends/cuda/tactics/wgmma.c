@@ -46,6 +46,8 @@ static const tn_wgmma_shape shapes[] = {
     {128, 32, 1, 2, 1, SLIDING, TN_FITS_ANY_SHAPE},
     {128, 64, 1, 2, 1, SLIDING, TN_FITS_ANY_SHAPE},
     {128, 128, 1, 2, 1, SLIDING, TN_FITS_ANY_SHAPE},
+    // Large matrices: two blocks share the loads of their weights.
+    {128, 128, 1, 2, 1, STAGED, TN_FITS, .is_paired = true},
 };
 
 typedef tn_wgmma_problem problem;
@@ -125,6 +127,7 @@ static void propose(const tn_site *site, const tn_call *call, tn_choice choice,
   problem p;
   if (!tn_call_is_small(call) || !read_problem(site, call, choice.variant, &p)) return;
   tn_product shortcut = tn_product_shortcut(&p.product, call);
+  if (p.shape->is_paired && !tn_product_is_pointwise(&p.product)) return;
   if (tn_map_can_sweep(&p.product) && tn_map_can_sweep(&shortcut) && p.positions < 1 << 30 &&
       p.packing.k_blocks < 1 << 24)
     tn_wgmma_propose(&p, choice, choices);
@@ -136,6 +139,7 @@ static void describe(const tn_choice *choice, tn_phrase *phrase) {
   const int *options = choice->options;
   tn_phrase_add(phrase, " %dx%d%s%s", shape->bm, shape->bn, shape->teams > 1 ? " teams" : "",
                 modes[shape->mode]);
+  if (shape->is_paired) tn_phrase_add(phrase, " paired");
   if (shape->split > 1) tn_phrase_add(phrase, " split%d", shape->split);
   tn_phrase_add(phrase, " stages%d%s", options[TN_WGMMA_STAGES],
                 options[TN_WGMMA_RESIDENT] ? " resident" : "");
@@ -164,6 +168,7 @@ static void write_source(const tn_site *site, int variant, tn_text *source) {
   tn_source_define(source, "GROUPS", p.shape->groups);
   tn_source_define(source, "TEAMS", p.shape->teams);
   tn_source_define(source, "SPLIT", p.shape->split);
+  tn_source_define(source, "PAIRED", p.shape->is_paired);
   tn_source_define(source, "STAGED", p.shape->mode == STAGED);
   tn_source_define(source, "TAPS", p.taps);
   tn_source_define(source, "EXTRA_ROWS", p.extra_rows);
@@ -212,7 +217,7 @@ static tn_status map_results(const tn_call *call, const problem *p, tn_hopper_pa
 // A block works that out for one tile only, and each block of a cluster must be left a step.
 static bool can_skip_padding(const problem *p, const int *options) {
   const tn_product *product = &p->product;
-  return product->y.dilation > 1 && !product->shortcut &&
+  return product->y.dilation > 1 && !product->shortcut && !p->shape->is_paired &&
          p->steps / product->y.taps >= p->shape->split &&
          tn_wgmma_grid(p, options) == tn_wgmma_tiles(p, options) * p->shape->split;
 }
@@ -220,14 +225,19 @@ static bool can_skip_padding(const problem *p, const int *options) {
 static tn_hopper_params params_of(const tn_job *job, const problem *p) {
   const int *options = job->choice.options;
   const tn_product *product = &p->product;
+  int64_t tiles = tn_wgmma_tiles(p, options), tiles_m = tn_wgmma_tiles_m(p, options);
+  bool pixels_first = p->packing.outputs > p->positions && !options[TN_WGMMA_RESIDENT] &&
+                      tiles > tn_wgmma_grid(p, options);
   return (tn_hopper_params){
       .weights = (const char *)job->packed + tn_packing_bias_bytes(p->packing),
       .bias = job->packed,
       .padded_outputs = (int)p->packing.padded_outputs,
-      .tiles_m = (int)tn_ceil_div(p->positions, options[TN_WGMMA_TILE_ROWS]),
+      .tiles = (int)tiles,
+      .tiles_m = (int)tiles_m,
       .positions = (int)p->positions,
       .out_width = (int)p->out_width,
-      .tiles_n = tn_divisor_of(p->tiles_n),
+      .pixels_first = pixels_first,
+      .inner_tiles = tn_divisor_of(pixels_first ? tiles_m >> p->shape->is_paired : p->tiles_n),
       .tap_blocks = tn_divisor_of(p->packing.own_blocks / p->taps / tn_product_taps(product)),
       .row_steps = tn_divisor_of(product->x.taps),
       .image_pixels = tn_divisor_of(product->pixels / product->images),

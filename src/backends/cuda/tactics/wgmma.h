@@ -11,6 +11,7 @@ typedef struct {
   int bm, bn, groups, teams, split;
   enum { TN_WGMMA_DIRECT, TN_WGMMA_STAGED, TN_WGMMA_SLIDING } mode;
   tn_fit fit;
+  bool is_paired;
 } tn_wgmma_shape;
 
 typedef struct {
@@ -36,6 +37,7 @@ static inline int tn_wgmma_min_blocks(const tn_wgmma_shape *shape) {
 }
 
 // For wgmma_options.c.
+int64_t tn_wgmma_tiles_m(const tn_wgmma_problem *p, const int *options);
 int64_t tn_wgmma_tiles(const tn_wgmma_problem *p, const int *options);
 int64_t tn_wgmma_grid(const tn_wgmma_problem *p, const int *options);
 int64_t tn_wgmma_shared_bytes(const tn_wgmma_problem *p, const int *options);

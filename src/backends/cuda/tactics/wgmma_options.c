@@ -35,8 +35,13 @@ int64_t tn_wgmma_shared_bytes(const problem *p, const int *options) {
   return shared_bytes(p, options[STAGES], options[RESIDENT]);
 }
 
+// The last pair's second tile may lie wholly outside.
+int64_t tn_wgmma_tiles_m(const problem *p, const int *options) {
+  return tn_round_up(tn_ceil_div(p->positions, options[TILE_ROWS]), 1 + p->shape->is_paired);
+}
+
 int64_t tn_wgmma_tiles(const problem *p, const int *options) {
-  return tn_ceil_div(p->positions, options[TILE_ROWS]) * p->tiles_n;
+  return tn_wgmma_tiles_m(p, options) * p->tiles_n;
 }
 
 // With resident weights, all of a block's tiles must have the same outputs.
@@ -44,7 +49,7 @@ int64_t tn_wgmma_grid(const problem *p, const int *options) {
   int64_t blocks = tn_wgmma_tiles(p, options) * p->shape->split;
   int64_t most = p->multiprocessors * options[PER_SM];
   if (p->shape->split > 1 || blocks <= most) return blocks;
-  return options[RESIDENT] ? most - most % p->tiles_n : most;
+  return most - most % (options[RESIDENT] ? p->tiles_n : 1 + p->shape->is_paired);
 }
 
 // Clusters of more than two blocks can use only about six sevenths of the multiprocessors.
@@ -88,7 +93,7 @@ static double estimate(const problem *p, const int *options) {
   double start = 1860 + together * (300 + early_steps * weight_rows * (leaves_room ? 0.77 : 1.11));
 
   double late_steps = options[RESIDENT] ? 0 : steps - early_steps / rounds;
-  double load = 2.66 * slots * rows + 1.49 * late_steps * weight_rows;
+  double load = 2.66 * slots * rows + 1.49 * late_steps * weight_rows / (1 + shape->is_paired);
   double wgmmas = (double)(p->taps * p->depth) * shape->bm / 64;
   double math = steps * (wgmmas * fmax(0.445 * shape->bn, 18 + 0.22 * shape->bn) +
                          3.8 * tn_product_scales_pixels(&p->product) * shape->bm);
@@ -135,7 +140,8 @@ static void propose_rows(const problem *p, int64_t rows, tn_choice choice, tn_ch
   if (p->product.prologue == TN_GATES && tn_product_images_in(&p->product, rows) > TN_GATE_ROWS)
     return;
   for (int share = 1; share <= 3; share++)
-    for (choice.options[RESIDENT] = 0; choice.options[RESIDENT] <= 1; choice.options[RESIDENT]++)
+    for (choice.options[RESIDENT] = 0; choice.options[RESIDENT] <= !p->shape->is_paired;
+         choice.options[RESIDENT]++)
       propose_share(p, share, choice, choices);
 }
 

@@ -10,11 +10,15 @@ DEVICE float power_of_two(float x) {
 
 DEVICE u32 shared_address(const char *at) { return (u32)__cvta_generic_to_shared(at); }
 
-// Masks apply to scaled scores. Without any, the scale waits for the exponent.
-DEVICE float to_exponent(const Params &p) { return (Masks::COUNT ? 1 : p.scale) * 1.44269504f; }
+typedef MASKS Masks;
+
+constexpr int VALUE_COLUMNS = (VALUE_DEPTH + 15) / 16 * 16, PIECES = VALUE_COLUMNS / 8;
+
+// What makes a score an exponent of 2, unless the masks have seen to that.
+DEVICE float late_factor(const Params &p) { return Masks::COUNT ? 1 : p.scale * TO_EXPONENT; }
 
 struct Attender {
-  static constexpr int DEPTH_STEPS = KeyRows::CHUNKS / 2, PIECES = VALUE_COLUMNS / 8;
+  static constexpr int DEPTH_STEPS = KeyRows::CHUNKS / 2;
   const Params &p;
   const int lane = threadIdx.x % 32;
   u32 q[SLABS][DEPTH_STEPS][4];
@@ -56,7 +60,7 @@ struct Attender {
   // Turns one row's scores into weights, and rescales what was summed under its previous peak.
   template <int TILES>
   __device__ __forceinline__ void weigh(float (&s)[TILES][4], int slab, int half) {
-    float top = peak[slab][half], factor = to_exponent(p);
+    float top = peak[slab][half], factor = late_factor(p);
     UNROLL for (int tile = 0; tile < TILES; tile++) {
       top = fmaxf(top, fmaxf(s[tile][2 * half], s[tile][2 * half + 1]));
     }
@@ -68,10 +72,7 @@ struct Attender {
     UNROLL for (int i = 2 * half; i < 2 * half + 2; i++) {
       UNROLL for (int piece = 0; piece < PIECES; piece++) sums[slab][piece][i] *= shrink;
       UNROLL for (int tile = 0; tile < TILES; tile++) {
-        // A mask of float32's lowest value would overflow if it were multiplied first.
-        float x = s[tile][i];
-        s[tile][i] =
-            power_of_two(Masks::COUNT ? (x - top) * factor : fmaf(x, factor, -top * factor));
+        s[tile][i] = power_of_two(fmaf(s[tile][i], factor, -top * factor));
         total[slab][half] += s[tile][i];
       }
     }
@@ -122,10 +123,7 @@ struct Attender {
     constexpr int TILES = COUNT / 8;
     float s[SLABS][TILES][4] = {};
     score(s, keys);
-    UNROLL for (int i = 0; Masks::COUNT && i < 4 * TILES * SLABS; i++) {
-      s[i / 4 / TILES][i / 4 % TILES][i % 4] *= p.scale;
-    }
-    masks.apply(s, at);
+    masks.apply(s, at, p.scale * TO_EXPONENT);
     UNROLL for (int slab = 0; slab < SLABS; slab++) {
       UNROLL for (int i = 4 * (TILES - 2); i < 4 * TILES; i++) {
         if (i / 4 * 8 + lane % 4 * 2 + i % 2 >= present)
@@ -140,17 +138,10 @@ struct Attender {
       add_floats(s, values);
   }
 
-  // Writes rows of PARTIAL_FLOATS: the sums, and then the peak and the total.
-  __device__ __forceinline__ void post(float *rows) const {
-    UNROLL for (int i = 0; i < 2 * SLABS; i++) {
-      int slab = i / 2, half = i % 2;
-      float2 *to = (float2 *)(rows + (8 * i + lane / 4) * PARTIAL_FLOATS) + lane % 4;
-      UNROLL for (int piece = 0; piece < PIECES; piece++) {
-        to[4 * piece] = {sums[slab][piece][2 * half], sums[slab][piece][2 * half + 1]};
-      }
-      float whole = total[slab][half];
-      UNROLL for (int step = 1; step < 4; step *= 2) whole += __shfl_xor_sync(~0u, whole, step);
-      to[4 * PIECES] = {peak[slab][half], whole};
-    }
+  // Of the four lanes that share a query.
+  __device__ __forceinline__ float whole_total(int slab, int half) const {
+    float whole = total[slab][half];
+    UNROLL for (int step = 1; step < 4; step *= 2) whole += __shfl_xor_sync(~0u, whole, step);
+    return whole;
   }
 };

@@ -5,26 +5,23 @@
 enum {
   TN_HEAD_AXES = 3,
   TN_HEAD_INPUTS = 6,
-  TN_ATTENTION_WARPS = 8,  // The most in a block.
-  TN_PARTIAL_EXTRA = 8,    // Floats after a row of partial sums: its peak, its total, and padding.
+  TN_PARTIAL_EXTRA = 8,  // Floats after a row of partial sums: its peak, its total, and padding.
 };
 
-// An input's tn_matrices, in elements. Strides are 0 along axes that broadcast.
+// A tensor's tn_matrices, in elements. Strides are 0 along axes that broadcast.
 typedef struct {
-  const char *data;
+  char *data;
   tn_divisor span, repeats, sizes[TN_HEAD_AXES];  // From the innermost axis.
-  uint32_t strides[TN_HEAD_AXES], start, step, token_stride, key_stride;
+  uint32_t strides[TN_HEAD_AXES], start, step, token_stride, column_stride;
   float number;  // Of a mask.
 } tn_head_access;
 
 typedef struct {
-  tn_head_access inputs[TN_HEAD_INPUTS];
-  tn_divisor tiles;  // Of one head's queries. A block takes one.
-  int queries, keys;
-  int query_warps, key_warp_bits;  // Warps with the same queries share each chunk of keys.
-  int reverse;                     // Start from the last head, which the previous step left in L2.
-  int skips_future;                // The masks leave no weight to a key after its query.
+  tn_head_access inputs[TN_HEAD_INPUTS], out;
+  tn_divisor tiles;  // Of one head's queries. Each is an item of work.
+  int items, queries, keys;
+  int reverse;       // Start from the last head, which the previous step left in L2.
+  int skips_future;  // The masks leave no weight to a key after its query.
   int or_zero;
   float scale;
-  tn_epilogue epilogue;
 } tn_attention_launch;

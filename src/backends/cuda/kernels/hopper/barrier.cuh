@@ -33,6 +33,11 @@ DEVICE u32 in_block(u32 address, u32 rank) {
   return address;
 }
 
+DEVICE void barrier_arrive_in(u32 rank, u32 barrier) {
+  asm volatile("mbarrier.arrive.shared::cluster.b64 _, [%0];" ::"r"(in_block(barrier, rank))
+               : "memory");
+}
+
 // Unlike `lane == 0`, this tells the compiler that one thread runs, so TMA's operands stay uniform.
 DEVICE bool elect_one() {
   u32 elected;

@@ -39,7 +39,8 @@ DEVICE void consume(const Params &p, const Layout &shared, const Work &work, int
   Ring ring;
   if (team) ring.skip(tile_steps, p.stages);
   auto release = [&](int slot) {
-    if (me.lane == 0) barrier_arrive(shared.empty(slot));
+    if (PAIRED && me.lane < 2) barrier_arrive_in(me.lane, shared.empty(slot));
+    if (!PAIRED && me.lane == 0) barrier_arrive(shared.empty(slot));
   };
 
   ROLLED for (int index = first; index < work.tiles; index += TEAMS * work.tile_step) {

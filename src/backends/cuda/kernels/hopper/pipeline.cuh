@@ -14,6 +14,7 @@ constexpr int SCRATCH_BYTES = SPLIT > 1 ? BM *BN * 4
                                         : 0;
 constexpr int A_SLOT_BYTES = A_BYTES + EXTRA_ROWS * ROW_BYTES, B_SLOT_BYTES = TAPS * B_BYTES;
 static_assert(SPLIT == 1 || (TEAMS == 1 && !STAGED), "a split tile has its cluster to itself");
+static_assert(!PAIRED || STAGED, "a pair's tiles are whole, and have the same steps");
 static_assert(!STAGED || (BN % 64 == 0 && TAPS == 1), "TMA stores whole panels of adjacent rows");
 
 // `shared_bytes` in wgmma_options.c mirrors this. Everything swizzled starts at a multiple of 1024
@@ -55,11 +56,12 @@ struct Ring {
 struct Tile {
   int position, output;
 
-  // Outputs vary fastest, so the blocks that read the same pixels do so at the same time.
+  // The blocks that read the same part of the larger operand do so at the same time.
   __device__ Tile(const Params &p, u32 index) {
-    Split at = divide(index, p.tiles_n);
-    position = (p.reverse ? p.tiles_m - 1 - at.quotient : at.quotient) * p.tile_rows;
-    output = at.remainder * BN;
+    Split at = divide(index >> PAIRED, p.inner_tiles);
+    int m = (p.pixels_first ? at.remainder : at.quotient) << PAIRED | index & PAIRED;
+    position = (p.reverse ? p.tiles_m - 1 - m : m) * p.tile_rows;
+    output = (p.pixels_first ? at.quotient : at.remainder) * BN;
   }
 
   // Beyond the output for a row that has none.
@@ -80,7 +82,7 @@ struct Work {
     rank = blockIdx.x % SPLIT;
     first_tile = blockIdx.x / SPLIT;
     tile_step = gridDim.x / SPLIT;
-    tiles = p.tiles_m * p.tiles_n.divisor;
+    tiles = p.tiles;
     first_step = 0, steps = p.steps;
     if (p.skips_padding) leave_out_padding(p);
     int before = (u32)(rank * steps) / SPLIT;

@@ -1,10 +1,16 @@
 // The one thread that fills the ring.
 #pragma once
 
+template <bool WITH_PARTNER>
 DEVICE void load_weights(const Params &p, u32 to, int step, int output, u32 barrier) {
   UNROLL for (int tap = 0; tap < TAPS; tap++) {
     u64 row = (u64)(step * TAPS + tap) * p.padded_outputs + output;
-    load_bytes(to + tap * B_BYTES, p.weights + row * ROW_BYTES, B_BYTES, barrier);
+    const char *from = p.weights + row * ROW_BYTES;
+    int half = blockIdx.x % 2 * (B_BYTES / 2);
+    if (WITH_PARTNER)
+      load_bytes_for_pair(to + half, from + half, B_BYTES / 2, barrier);
+    else
+      load_bytes(to + tap * B_BYTES, from, B_BYTES, barrier);
   }
 }
 
@@ -17,8 +23,8 @@ DEVICE int prefetch_weights(const Params &p, const Layout &shared, const Work &w
   Ring ring;
   if (work.adds_residual) ring.skip(PANELS, p.stages);
   ROLLED for (int i = 0; i < count; i++, ring.next(p.stages)) {
-    load_weights(p, shared.weights(p.resident ? i : ring.slot), work.first_step + i, output,
-                 shared.first_weights());
+    load_weights<false>(p, shared.weights(p.resident ? i : ring.slot), work.first_step + i, output,
+                        shared.first_weights());
   }
   return count;
 }
@@ -88,8 +94,10 @@ DEVICE void produce(const Params &p, const Layout &shared, const Work &work) {
       barrier_expect(full, i < prefetched ? p.input_bytes : p.input_bytes + B_SLOT_BYTES);
       input.load(p, shared.pixels(ring.slot), full);
       if (i >= prefetched)
-        load_weights(p, shared.weights(ring.slot), input.step, tile.output, full);
+        load_weights<PAIRED>(p, shared.weights(ring.slot), input.step, tile.output, full);
     }
     if (!p.resident) prefetched = 0;
   }
+  // The partner still signals these barriers, which must outlive its last release.
+  ROLLED for (int i = 0; PAIRED && i < p.stages; i++, ring.next(p.stages)) await_empty();
 }

@@ -10,6 +10,7 @@
 //   GROUPS       warpgroups that share a tile, by rows
 //   TEAMS        2: two sets of GROUPS alternate tiles, so one stores while the other multiplies
 //   SPLIT        blocks of a cluster that share a tile's steps; above 1, a cluster has one tile
+//   PAIRED       1: a cluster's two blocks have the same outputs, and each loads half the weights
 //   STAGED       1: store through shared memory and the copy engine; 0: from registers
 //   TAPS         1, or a whole row of taps, which then read the same pixels at different offsets
 //   EXTRA_ROWS   in a slot after the tile's: the reach of those taps, or the prologue's factors
@@ -29,8 +30,8 @@
 #include "backends/cuda/kernels/hopper/consumer.cuh"
 // clang-format on
 
-#if SPLIT > 1
-#define CLUSTER __cluster_dims__(SPLIT, 1, 1)
+#if SPLIT > 1 || PAIRED
+#define CLUSTER __cluster_dims__(SPLIT << PAIRED, 1, 1)
 #else
 #define CLUSTER
 #endif
@@ -41,7 +42,7 @@ KERNEL(THREADS, MIN_BLOCKS) CLUSTER hopper(PARAMS Params p) {
   Work work(p);
   if (threadIdx.x < p.stages) {
     barrier_init(shared.full(threadIdx.x), 1);
-    barrier_init(shared.empty(threadIdx.x), TEAM_WARPS);
+    barrier_init(shared.empty(threadIdx.x), TEAM_WARPS << PAIRED);
   } else if (threadIdx.x == 32) {
     barrier_init(shared.first_weights(), 1);
     barrier_init(shared.partial_sums(), 1);
@@ -50,7 +51,7 @@ KERNEL(THREADS, MIN_BLOCKS) CLUSTER hopper(PARAMS Params p) {
   asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
   __syncthreads();
   // No block may signal another's barriers before they exist.
-  if (SPLIT > 1)
+  if (SPLIT > 1 || PAIRED)
     asm volatile("barrier.cluster.arrive.relaxed.aligned; barrier.cluster.wait.aligned;" ::
                      : "memory");
 

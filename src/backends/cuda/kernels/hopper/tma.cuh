@@ -17,6 +17,15 @@ DEVICE void load_bytes(u32 to, const char *from, int bytes, u32 barrier) {
       : "memory");
 }
 
+// To the same place in both blocks of a cluster, and counted on the barrier of each.
+DEVICE void load_bytes_for_pair(u32 to, const char *from, int bytes, u32 barrier) {
+  asm volatile(
+      "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster"
+      " [%0], [%1], %2, [%3], 3;" ::"r"(to),
+      "l"(from), "r"(bytes), "r"(barrier)
+      : "memory");
+}
+
 // What lies outside the tensor arrives as zeros, so a row's padding is never read.
 DEVICE void load_matrix(u32 to, const tn_tensor_map &map, int column, int row, u32 barrier) {
   asm volatile(
