@@ -73,7 +73,7 @@ test-vectors: programs
 	@$(call compile,build/wide,-DTENON_TESTS=ON -DTENON_IMITATE_AVX512=ON -DCMAKE_C_FLAGS=-O1 -DCMAKE_BUILD_TYPE=Debug,differential vectors)
 	$(VECTOR_TESTS) --build=build/wide
 
-test-models: python
+test-models: programs
 	$(PYTHON) -m pytest -q -rs tests/models $(ARGS)
 
 fuzz: python

@@ -23,6 +23,28 @@ class Exported(nn.Module):
     def forward(self, *inputs):
         return self.call(self.model, *inputs)
 
+    def export(self, feeds, path, exporter, opset=None, is_dynamic=True):
+        is_dynamo = exporter == "dynamo"
+        if not is_dynamic:
+            options = {}
+        elif is_dynamo:
+            axes = dict.fromkeys(self.axes, torch.export.Dim.DYNAMIC)
+            options = {"dynamic_shapes": ((axes,) * len(feeds),)}
+        else:
+            options = {"dynamic_axes": dict.fromkeys(feeds, self.axes)}
+        with torch.no_grad():
+            torch.onnx.export(
+                self,
+                tuple(map(torch.from_numpy, feeds.values())),
+                path,
+                input_names=list(feeds),
+                output_names=self.outputs,
+                opset_version=opset or (None if is_dynamo else 17),
+                dynamo=is_dynamo,
+                external_data=False,
+                **options,
+            )
+
 
 def calibrate(model, run):
     """Gives batch norms the statistics that they meet in `run()`, as training would.

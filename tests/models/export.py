@@ -15,29 +15,10 @@ def export(name, exporter, is_trained, batch=None):
         module = getattr(architectures, name)(is_trained)
     first, *others = MODELS[name].sizes[0]
     feeds = MODELS[name].feeds(batch or first, *others)
-    if batch:
-        options = {}
-    elif exporter == "dynamo":
-        axes = dict.fromkeys(module.axes, torch.export.Dim.DYNAMIC)
-        options = {"dynamic_shapes": ((axes,) * len(feeds),)}
-    else:
-        options = {"dynamic_axes": dict.fromkeys(feeds, module.axes)}
-
     path = path_of(name, exporter, is_trained, batch)
     partial = path.with_suffix(f".{os.getpid()}.partial")
     FOLDER.mkdir(parents=True, exist_ok=True)
-    with torch.no_grad():
-        torch.onnx.export(
-            module,
-            tuple(map(torch.from_numpy, feeds.values())),
-            partial,
-            input_names=list(feeds),
-            output_names=module.outputs,
-            opset_version=None if exporter == "dynamo" else 17,
-            dynamo=exporter == "dynamo",
-            external_data=False,
-            **options,
-        )
+    module.export(feeds, partial, exporter, is_dynamic=not batch)
     partial.rename(path)
 
 
