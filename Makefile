@@ -52,7 +52,7 @@ test: programs
 	@tools/setup.sh test
 	@tools/setup.sh nvrtc
 	@$(call compile,build/sanitize,-DTENON_TESTS=ON -DTENON_SANITIZE=ON -DTENON_WERROR=ON -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-O1 -DCMAKE_C_FLAGS_DEBUG=-g1)
-	$(SANITIZED) $(VENV)/pytest -q -n $(JOBS) --dist worksteal --capture=sys --build=build/sanitize $(ARGS)
+	$(SANITIZED) $(VENV)/pytest -q -n $(JOBS) --maxschedchunk 1 --capture=sys --build=build/sanitize $(ARGS)
 
 test-stress: programs
 	@tools/setup.sh test

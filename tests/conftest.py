@@ -12,9 +12,10 @@ import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 # They start first, or the last of them would keep one worker busy while the others have finished.
-LONGEST_ON_A_GPU = (
+LONGEST = (
     "test_api",
     "test_conformance",
+    "test_python_wheel",
     "test_random_graphs",
     "test_repeats",
     "test_stress",
@@ -45,8 +46,7 @@ def pytest_collection_modifyitems(config, items):
 
     config.hook.pytest_deselected(items=[item for item in items if not is_wanted(item)])
     items[:] = filter(is_wanted, items)
-    if gpu:
-        items.sort(key=lambda item: item.path.stem not in LONGEST_ON_A_GPU)
+    items.sort(key=lambda item: item.path.stem not in LONGEST)
 
 
 def missing(reason):

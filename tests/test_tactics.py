@@ -4,7 +4,6 @@ import pytest
 from cases import FAMILIES
 from conftest import ROOT
 from tactic_cases import CASES, EVERY_VARIANT, differential
-from tactic_cases.products import EVERY_VARIANT as PRODUCT_VARIANTS
 
 # A few cases to a process: on a GPU, starting one takes longer than checking a case.
 GROUPS = [list(CASES)[first::5] for first in range(5)]
@@ -42,9 +41,7 @@ def test_every_variant_compiles(tenon, nvrtc, stand_in, target, precision, produ
     # The sanitizer's allocator would double NVRTC's time, so it sees only the writing of sources.
     differential(tenon, target, precision, EVERY_VARIANT, env=stand_in())
     tenon.folder = ROOT / "build"
-    # Only products have other kernels in fp32 than in tf32.
-    names = PRODUCT_VARIANTS if precision == "fp32" else EVERY_VARIANT
-    unreached = differential(tenon, target, precision, names)
+    unreached = differential(tenon, target, precision, EVERY_VARIANT)
     assert not any(unreached.values())
     assert unreached.keys() & {"wgmma", "mma", "fma"} == products
 
