@@ -17,11 +17,6 @@ void tn_contest_shortlist(tn_contest *contest, bool timed);
 // portable kernel, until only the general kernel is left.
 tn_status tn_contest_hold(tn_contest *contest, bool timed);
 
-// Times the first few choices of a plan's contests again, with the steps round them, and puts the
-// fastest first. What a step costs depends on what can start beside it, and on what the cache
-// holds. The plan must have been prepared with the first choices.
-tn_status tn_contests_rerun_in_chain(tn_plan *plan, tn_contest *contests, size_t count);
-
 // The same for all steps of one contest. Steps that launch alike may still have been proved to need
 // different kernels, so it covers those too.
 uint64_t tn_contest_key(const tn_plan *plan, size_t step);

@@ -2,7 +2,7 @@
 
 #include "base/log.h"
 #include "base/system.h"
-#include "plan/contest.h"
+#include "plan/chain.h"
 
 typedef struct {
   tn_depot *depot;
@@ -55,6 +55,15 @@ static tn_status record(const tn_contest *c, tn_tuning *tuning) {
                               tn_choice_id(c->choices.list.items));
 }
 
+static tn_status rerun_in_chain(tn_plan *plan, tn_contest *contests, size_t count) {
+  tn_chain chain;
+  tn_status status = tn_chain_init(&chain, plan);
+  if (!status) status = tn_chain_hold_finals(&chain, contests, count);
+  if (!status) status = tn_chain_restart(&chain, contests, count);
+  tn_chain_clear(&chain);
+  return status;
+}
+
 // Decides the contests from `first` up to `end`, which are those of one plan.
 static tn_status decide(tuner *t, size_t first, size_t end) {
   tn_contest *contests = t->contests.items;
@@ -68,7 +77,7 @@ static tn_status decide(tuner *t, size_t first, size_t end) {
   tn_plan *plan = contests[first].plan;
   if (!has_rivals || plan->executable->schedule->steps.count < 2) return NULL;
   TN_TRY(tn_plan_prepare(plan));
-  TN_TRY(tn_contests_rerun_in_chain(plan, contests + first, end - first));
+  TN_TRY(rerun_in_chain(plan, contests + first, end - first));
   for (size_t i = first; i < end; i++) {
     const uint64_t *checked =
         tn_tuning_choice(t->compiled, tn_plan_signature(plan, contests[i].step));

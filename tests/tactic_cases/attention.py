@@ -16,8 +16,11 @@ def in_heads(net, batch, heads, tokens, depth):
 def attention(net, queries, keys, depth, change=lambda scores: scores, heads=2, **options):
     q = net.Mul(in_heads(net, 2, heads, queries, depth), 4.0)
     k = in_heads(net, 2, options.pop("key_heads", heads), keys, depth)
-    v = in_heads(net, 2, heads, keys, options.pop("value_depth", depth))
-    return out_of_heads(net, attend(net, q, k, v, depth, change, **options))
+    value_depth, is_read = options.pop("value_depth", depth), options.pop("is_read", True)
+    v = in_heads(net, 2, heads, keys, value_depth)
+    y = out_of_heads(net, attend(net, q, k, v, depth, change, **options))
+    # What a product reads is stored as float16.
+    return net.MatMul(y, net.normal(heads * value_depth, 3)) if is_read else y
 
 
 @CASES.case
@@ -29,7 +32,7 @@ def padded_attention(net):
 
 @CASES.case
 def small_heads(net):
-    return attention(net, 5, 21, 16, lambda s: net.Add(s, net.input(2, 1, 1, 21)))
+    return attention(net, 197, 21, 16, lambda s: net.Add(s, net.input(2, 1, 1, 21)))
 
 
 @CASES.case
@@ -37,7 +40,9 @@ def head_sizes(net):
     return (
         attention(net, 1, 281, 128, key_heads=1),
         attention(net, 133, 5, 40, heads=3, value_depth=24),
-        attention(net, 16, 64, 32),
+        attention(net, 16, 64, 32, is_read=False),
+        attention(net, 70, 1, 72, value_depth=88),
+        attention(net, 261, 197, 64),
     )
 
 

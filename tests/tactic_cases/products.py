@@ -6,7 +6,7 @@ from nets import Cases
 from .layers import add_conv, inner
 
 CASES = Cases()
-EVERY_VARIANT = ["deep_sum", "many_pixels", "long_rows", "product_of_inputs"]
+EVERY_VARIANT = ["deep_sum", "many_pixels", "long_rows", "thirds", "product_of_inputs"]
 
 add_conv(CASES, "first_layer", (2, 3, 37, 41), 24, (7, 7), strides=(2, 2), pads=(3, 3, 3, 3))
 add_conv(CASES, "few_channels", (3, 21, 13, 11), 35, (3, 3), pads=(1, 1, 1, 1))
@@ -29,6 +29,7 @@ add_conv(CASES, "multiplier", (2, 21, 7, 6), 84, (3, 3), group=21, pads=(1, 1, 1
 add_conv(CASES, "thin_windows", (11, 16, 41, 39), 24, (3, 3), pads=(1, 1, 1, 1))
 add_conv(CASES, "long_rows", (9, 24, 3, 700), 136, (1, 3), dilations=(1, 4), pads=(0, 9, 0, 11))
 add_conv(CASES, "atrous", (2, 136, 21, 30), 72, (3, 3), dilations=(13, 9), pads=(13, 9, 13, 9))
+add_conv(CASES, "thirds", (1, 400, 1, 70), 192, (1, 1))
 
 
 def add_residual(name, shape, outputs):
@@ -42,6 +43,7 @@ def add_residual(name, shape, outputs):
 
 
 add_residual("residual_small", (1, 520, 9, 7), 250)
+add_residual("residual_thirds", (1, 400, 9, 7), 288)
 add_residual("residual_large", (7, 72, 57, 53), 250)
 
 

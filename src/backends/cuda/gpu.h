@@ -18,6 +18,9 @@ typedef struct {
 
 static inline const tn_gpu *tn_gpu_of(const tn_backend *backend) { return (const tn_gpu *)backend; }
 
+// The most shared memory that each of so many blocks on a multiprocessor of sm_90 can have.
+static inline int64_t tn_hopper_block_bytes(int blocks) { return 228 * 1024 / blocks - 1024; }
+
 // One launch. Every kernel takes a single struct.
 typedef struct {
   const char *entry;
@@ -55,7 +58,8 @@ typedef struct {
   X(wgmma)                 \
   X(mma)                   \
   X(fma)                   \
-  X(attention)             \
+  X(attention_wgmma)       \
+  X(attention_mma)         \
   X(stem_wgmma)            \
   X(stem_mma)              \
   X(depthwise)             \

@@ -1,6 +1,6 @@
 // Loads and stores of a few adjacent columns of one row. What the schedule has proved of a tensor
-// arrives as template arguments. The generated source defines OUTER_AXES, LANES and OPERANDS, and
-// then the three functions that are only declared here.
+// arrives as template arguments. The generated source defines OUTER_AXES, LANES, OPERANDS and
+// RESULT_ACCESS, and then the two functions that are only declared here.
 #pragma once
 
 #include "backends/cuda/kernels/quick.cuh"
@@ -130,23 +130,41 @@ DEVICE void load(const tn_epilogue &e, const tn_access &tensor, u32 row, u32 col
   }
 }
 
-template <int TYPE, Rows ROWS, Columns COLUMNS>
-DEVICE void store(const tn_epilogue &e, u32 row, u32 column, const float (&v)[LANES]) {
-  u32 offset = row_offset<ROWS>(e.outer, e.out, row);
+#ifdef OPERANDS  // A kernel with no epilogue leaves it undefined.
+
+template <int ITS_TYPE, Rows ITS_ROWS, Columns ITS_COLUMNS>
+struct Access {
+  static constexpr int TYPE = ITS_TYPE;
+  static constexpr Rows ROWS = ITS_ROWS;
+  static constexpr Columns COLUMNS = ITS_COLUMNS;
+};
+
+typedef RESULT_ACCESS Result;
+
+DEVICE u32 result_offset(const tn_epilogue &e, u32 row, u32 column) {
+  bool is_adjacent = Result::COLUMNS == COLUMNS_ALIGNED || Result::COLUMNS == COLUMNS_ADJACENT;
+  return row_offset<Result::ROWS>(e.outer, e.out, row) +
+         (is_adjacent ? column : column * e.out.column_stride);
+}
+
+DEVICE void store_result_at(const tn_epilogue &e, u32 offset, u32 column, const float (&v)[LANES]) {
 #if LANES == 8
-  if (COLUMNS == COLUMNS_ALIGNED) return store_octet<TYPE>(e.out.data, offset + column, v);
-  if (COLUMNS == COLUMNS_ADJACENT && TYPE == TN_FLOAT32 && column + LANES <= e.columns)
-    return store_unaligned_octet(e.out.data, offset + column, v);
+  if (Result::COLUMNS == COLUMNS_ALIGNED) return store_octet<Result::TYPE>(e.out.data, offset, v);
+  if (Result::COLUMNS == COLUMNS_ADJACENT && Result::TYPE == TN_FLOAT32 &&
+      column + LANES <= e.columns)
+    return store_unaligned_octet(e.out.data, offset, v);
 #elif LANES > 1
-  if (COLUMNS == COLUMNS_ALIGNED) return store_few<TYPE>(e.out.data, offset + column, v);
+  if (Result::COLUMNS == COLUMNS_ALIGNED) return store_few<Result::TYPE>(e.out.data, offset, v);
 #endif
   UNROLL for (int i = 0; i < LANES; i++) {
     if (column + i < e.columns)
-      tn_put_real(TYPE, e.out.data, offset + (column + i) * e.out.column_stride, v[i]);
+      tn_put_real(Result::TYPE, e.out.data, offset + i * e.out.column_stride, v[i]);
   }
 }
 
-#ifdef OPERANDS  // A kernel with no epilogue leaves it undefined.
+DEVICE void store_result(const tn_epilogue &e, u32 row, u32 column, const float (&v)[LANES]) {
+  store_result_at(e, result_offset(e, row, column), column, v);
+}
 
 // What the program reads besides the operator's results. A store may alias any load, so a thread
 // that finishes several pieces should load for all of them first, or it will wait for each in turn.
@@ -157,7 +175,6 @@ struct Operands {
 DEVICE void load_operands(const tn_epilogue &e, u32 row, u32 column, Operands &operands);
 // Turns the operator's results into the step's.
 DEVICE void run_program(const Operands &operands, float (&v)[LANES]);
-DEVICE void store_result(const tn_epilogue &e, u32 row, u32 column, const float (&v)[LANES]);
 
 DEVICE void run_program(const tn_epilogue &e, u32 row, u32 column, float (&v)[LANES]) {
   Operands operands;

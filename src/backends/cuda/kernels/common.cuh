@@ -42,6 +42,18 @@ DEVICE void await_previous_kernel() {
 #endif
 }
 
+// Keeps the arithmetic that makes it where it is, which is usually ahead of that wait.
+DEVICE void pin(u32 &x) { asm volatile("" : "+r"(x)); }
+
+// Of the dynamic shared memory. It is hidden from the compiler, which would otherwise read a
+// special register at each use.
+DEVICE u32 shared_base() {
+  extern __shared__ __align__(1024) char memory[];
+  u32 base = __cvta_generic_to_shared(memory);
+  asm volatile("mov.b32 %0, %0;" : "+r"(base));
+  return base;
+}
+
 struct Split {
   u32 quotient, remainder;
 };

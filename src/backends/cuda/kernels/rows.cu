@@ -1,6 +1,7 @@
 // Softmax and norms. A team of threads holds a row in registers, so that it is read only once.
 //   KIND                      SOFTMAX, SOFTMAX_OR_ZERO, LOG_SOFTMAX, LAYER_NORM or RMS_NORM
 //   OCTETS                    that each thread holds
+//   LENGTH, TEAM_BITS, GAP_BITS  of a row and its team; LENGTH is 0 unless every shape has the same
 //   X_TYPE, X_ALIGNED         of the input
 //   SCALE_TYPE, BIAS_TYPE     0 if the norm has none
 //   IS_ROUNDED                the result is stored as float16
@@ -8,20 +9,31 @@
 
 enum { SOFTMAX, SOFTMAX_OR_ZERO, LOG_SOFTMAX, LAYER_NORM, RMS_NORM };
 
-// One thread's share of a row.
-struct Share {
-  const tn_rows_params &p;
-  const Team team;
+DEVICE tn_teams teams_of(const tn_rows_params &p) {
+  return LENGTH ? tn_teams{TEAM_BITS, GAP_BITS} : p.teams;
+}
+
+// Where one thread's share of a row is.
+struct Place {
+  Team team;
   u32 start, length, first, step;
+
+  __device__ Place(const tn_rows_params &p, u32 block)
+      : team(teams_of(p), p.reverse ? p.blocks - 1 - block : block) {
+    start = row_offset<ROWS_ANY>(p.epilogue.outer, p.x, min(team.item, p.epilogue.rows - 1));
+    length = LENGTH ? LENGTH : p.epilogue.columns;
+    first = team.member * TN_OCTET;
+    step = team.size * TN_OCTET;
+  }
+};
+
+// That share.
+struct Share : Place {
+  const tn_rows_params &p;
   bool is_long;
   float held[OCTETS][8];
 
-  __device__ Share(const tn_rows_params &p, u32 block)
-      : p(p), team(p.teams, p.reverse ? p.blocks - 1 - block : block) {
-    start = row_offset<ROWS_ANY>(p.epilogue.outer, p.x, min(team.item, p.epilogue.rows - 1));
-    length = p.epilogue.columns;
-    first = team.member * TN_OCTET;
-    step = team.size * TN_OCTET;
+  __device__ Share(const tn_rows_params &p, u32 block) : Place(p, block), p(p) {
     is_long = OCTETS == TN_MOST_HELD_OCTETS && length > OCTETS * step;
   }
 
@@ -30,11 +42,6 @@ struct Share {
       load_columns<X_TYPE, X_ALIGNED>(p.x.data, start, p.x.column_stride, column + k * step, length,
                                       held[k]);
     }
-  }
-
-  __device__ __forceinline__ void await() {
-    await_previous_kernel();
-    if (!is_long) fetch(first);
   }
 
   // Calls visit(k, column) while held[k] is the octet at that column, if there is one.
@@ -53,10 +60,12 @@ struct Share {
   // Combines term(x) over this thread's share.
   template <typename Term, typename Combine>
   __device__ __forceinline__ float fold_own(float neutral, Term term, Combine combine) {
+    constexpr bool is_whole = LENGTH && LENGTH % TN_OCTET == 0;
     float total = neutral;
     each_octet([&](int k, u32 column) {
       float t[8];
-      UNROLL for (int i = 0; i < 8; i++) t[i] = i < length - column ? term(held[k][i]) : neutral;
+      UNROLL for (int i = 0; i < 8; i++) t[i] =
+          is_whole || i < length - column ? term(held[k][i]) : neutral;
       UNROLL for (int i = 0; i < 4; i++) t[i] = combine(t[i], t[i + 4]);
       total = combine(total, combine(combine(t[0], t[1]), combine(t[2], t[3])));
     });
@@ -81,7 +90,8 @@ DEVICE float exponential(float x) { return IS_ROUNDED ? __expf(x) : expf(x); }
 
 DEVICE void softmax(const tn_rows_params &p) {
   Share row(p, blockIdx.x);
-  row.await();
+  await_previous_kernel();
+  if (!row.is_long) row.fetch(row.first);
   float most = row.fold(
       -__uint_as_float(0x7f800000), [](float x) { return x; },
       [](float a, float b) { return fmaxf(a, b); });
@@ -105,7 +115,7 @@ struct Affine {
 
   __device__ __forceinline__ void fetch(const tn_rows_params &p, u32 column) {
     UNROLL for (int i = 0; i < 8; i++) scale[i] = 1, bias[i] = 0;
-    u32 length = p.epilogue.columns;
+    u32 length = LENGTH ? LENGTH : p.epilogue.columns;
     if (SCALE_TYPE) load_columns<SCALE_TYPE, true>(p.scale, 0, 1, column, length, scale);
     if (BIAS_TYPE) load_columns<BIAS_TYPE, true>(p.bias, 0, 1, column, length, bias);
   }
@@ -116,11 +126,10 @@ constexpr bool HOLDS_WEIGHTS = OCTETS < TN_MOST_HELD_OCTETS;
 
 // Measured from one of its elements, a row far from 0 keeps its digits, and a level one is 0.
 struct Moments {
-  float pivot = 0, mean = 0, variance;
+  float pivot, mean = 0, variance;
 
-  __device__ __forceinline__ Moments(Share &row) {
+  __device__ __forceinline__ Moments(Share &row, float pivot) : pivot(pivot) {
     float per_element = 1.0f / row.length;
-    if (KIND == LAYER_NORM) pivot = tn_get_real(X_TYPE, row.p.x.data, row.start);
     auto first = [&](float x) { return centred(x); };
     auto second = [&](float x) { return centred(x) * centred(x); };
     if (KIND == LAYER_NORM && IS_ROUNDED) {
@@ -139,26 +148,60 @@ struct Moments {
   __device__ float centred(float x) const { return x - pivot - mean; }
 };
 
-DEVICE void norm(const tn_rows_params &p) {
-  Affine affine[OCTETS];
-  ROLLED for (u32 block = blockIdx.x; block < p.blocks; block += gridDim.x) {
-    Share row(p, block);
-    UNROLL for (int k = 0; k < OCTETS && HOLDS_WEIGHTS; k++) {
-      if (block == blockIdx.x) affine[k].fetch(p, row.first + k * row.step);
+DEVICE void normalize(const tn_rows_params &p, Share &row, float pivot, Affine (&affine)[OCTETS]) {
+  Moments moments(row, KIND == LAYER_NORM ? pivot : 0);
+  float factor = rsqrtf(moments.variance + p.epsilon);
+  row.each_octet([&](int k, u32 column) {
+    if (!HOLDS_WEIGHTS) affine[k].fetch(p, column);
+    float v[8];
+    UNROLL for (int i = 0; i < 8; i++) {
+      v[i] = moments.centred(row.held[k][i]) * factor * affine[k].scale[i] + affine[k].bias[i];
     }
-    row.await();
-    Moments moments(row);
-    float factor = rsqrtf(moments.variance + p.epsilon);
-    row.each_octet([&](int k, u32 column) {
-      if (!HOLDS_WEIGHTS) affine[k].fetch(p, column);
-      float v[8];
-      UNROLL for (int i = 0; i < 8; i++) {
-        v[i] = moments.centred(row.held[k][i]) * factor * affine[k].scale[i] + affine[k].bias[i];
-      }
-      finish(p.epilogue, row.team.item, column, v);
-    });
-    if (!HOLDS_WEIGHTS) return;
+    finish(p.epilogue, row.team.item, column, v);
+  });
+}
+
+// A share in float16 as it was loaded, so that it can be on its way during the previous one's work.
+struct Coming {
+  uint4 octets[OCTETS];
+  uint16_t pivot;
+
+  __device__ __forceinline__ void fetch(const tn_rows_params &p, const Place &at) {
+    const uint16_t *row = (const uint16_t *)p.x.data + at.start;
+    UNROLL for (int k = 0; k < OCTETS; k++) {
+      u32 column = at.first + k * at.step;
+      octets[k] = *(const uint4 *)(row + (column < at.length ? column : 0));
+    }
+    pivot = *row;
   }
+};
+
+DEVICE void norm(const tn_rows_params &p) {
+  constexpr bool LOOKS_AHEAD = HOLDS_WEIGHTS && X_ALIGNED && X_TYPE == TN_FLOAT16;
+  Affine affine[OCTETS];
+  Coming coming;
+  Place own(p, blockIdx.x);
+  UNROLL for (int k = 0; k < OCTETS && HOLDS_WEIGHTS; k++) affine[k].fetch(
+      p, own.first + k * own.step);
+  pin(own.start);
+  await_previous_kernel();
+  if (LOOKS_AHEAD) coming.fetch(p, own);
+  u32 block = blockIdx.x;
+  ROLLED do {
+    Share row(p, block);
+    float pivot;
+    block += gridDim.x;
+    if (LOOKS_AHEAD) {
+      UNROLL for (int k = 0; k < OCTETS; k++) unpack_octet(coming.octets[k], row.held[k]);
+      pivot = tn_half_to_float(coming.pivot);
+      if (block < p.blocks) coming.fetch(p, Place(p, block));
+    } else {
+      if (!row.is_long) row.fetch(row.first);
+      pivot = tn_get_real(X_TYPE, p.x.data, row.start);
+    }
+    normalize(p, row, pivot, affine);
+  }
+  while (HOLDS_WEIGHTS && block < p.blocks);
 }
 
 KERNEL(TN_SMALL_BLOCK) rows(PARAMS tn_rows_params p) {

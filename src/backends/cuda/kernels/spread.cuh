@@ -28,7 +28,8 @@ struct Team {
   __device__ __forceinline__ void share(T (&totals)[N], Combine combine) const {
     __shared__ T posted[N][TN_SMALL_BLOCK];
     u32 span = gap * size, warp_gap = max(gap, 32);
-    ROLLED for (u32 distance = gap; distance < min(span, 32); distance *= 2) {
+    UNROLL for (u32 distance = 1; distance < 32; distance *= 2) {
+      if (distance < gap || distance >= span) continue;
       UNROLL for (int i = 0; i < N; i++) {
         totals[i] = combine(totals[i], __shfl_xor_sync(~0u, totals[i], distance));
       }
@@ -38,8 +39,10 @@ struct Team {
     __syncthreads();
     u32 first = threadIdx.x & ~(span - warp_gap);
     UNROLL for (int i = 0; i < N; i++) totals[i] = posted[i][first];
-    ROLLED for (u32 other = first + warp_gap; other < first + span; other += warp_gap) {
-      UNROLL for (int i = 0; i < N; i++) totals[i] = combine(totals[i], posted[i][other]);
+    UNROLL for (u32 warp = 1; warp < TN_SMALL_BLOCK / 32; warp++) {
+      if (warp * warp_gap >= span) break;
+      UNROLL for (int i = 0; i < N; i++) totals[i] =
+          combine(totals[i], posted[i][first + warp * warp_gap]);
     }
     __syncthreads();
   }

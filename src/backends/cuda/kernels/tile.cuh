@@ -1,38 +1,15 @@
-// A k-block of a tile in shared memory: one 128-byte row for each pixel or output, with the row's
-// 16-byte chunks swizzled so that a column of them spreads over all the banks. Shared memory is
-// addressed by 32-bit offsets throughout. Both tile kernels have these macros:
+// A k-block of a tile in shared memory: one swizzled row for each pixel or output. Both tile
+// kernels have these macros:
 //   GATED                  1: the pixels are multiplied by a gate for each image and channel
 //   RECTIFIED              1: they are scaled and shifted by channel, and cut off at zero
 //   SHIFTED_Y, SHIFTED_X   the taps, if the bias depends on which of them lie in the image, or 0
 #pragma once
 
-constexpr int ROW_BYTES = TN_BLOCK_BYTES, A_BYTES = BM * ROW_BYTES, B_BYTES = BN * ROW_BYTES;
+#include "backends/cuda/kernels/swizzle.cuh"
+
+constexpr int A_BYTES = BM * ROW_BYTES, B_BYTES = BN * ROW_BYTES;
 
 constexpr bool HAS_PROLOGUE = GATED || RECTIFIED;
-
-DEVICE u32 swizzled(int row, int chunk) {
-  return row * ROW_BYTES + (chunk ^ (row & 7)) * TN_CHUNK_BYTES;
-}
-
-DEVICE u32 shared_base() {
-  extern __shared__ __align__(1024) char memory[];
-  return (u32)__cvta_generic_to_shared(memory);
-}
-
-DEVICE uint4 shared_load(u32 from) {
-  uint4 v;
-  asm volatile("ld.shared.v4.b32 {%0, %1, %2, %3}, [%4];"
-               : "=r"(v.x), "=r"(v.y), "=r"(v.z), "=r"(v.w)
-               : "r"(from)
-               : "memory");
-  return v;
-}
-
-DEVICE void shared_store(u32 to, uint4 v) {
-  asm volatile("st.shared.v4.b32 [%0], {%1, %2, %3, %4};" ::"r"(to), "r"(v.x), "r"(v.y), "r"(v.z),
-               "r"(v.w)
-               : "memory");
-}
 
 template <int TYPE>
 DEVICE uint4 multiply_chunks(uint4 a, uint4 b) {

@@ -90,14 +90,12 @@ void tn_source_epilogue(tn_text *source, const tn_site *site, const tn_program *
   tn_source_define(source, "OUTER_AXES", tn_node_output(node)->info.rank - 1);
   tn_source_define(source, "LANES", lanes);
   tn_source_define(source, "OPERANDS", tn_program_operands(program));
+  tn_text_add(source, "#define RESULT_ACCESS Access");
+  add_access(source, site, tn_node_output(node), order);
+  tn_text_add(source, "\n");
   tn_source_include(source, "access.cuh");
   add_loads(source, site, program, order);
   add_program(source, site, program);
-  tn_text_add(source,
-              "DEVICE void store_result(const tn_epilogue &e, u32 row, u32 column, const "
-              "float (&v)[LANES]) {\n  store");
-  add_access(source, site, tn_node_output(node), order);
-  tn_text_add(source, "(e, row, column, v);\n}\n");
 }
 
 tn_divisor tn_divisor_of(int64_t divisor) {

@@ -83,23 +83,28 @@ static void propose_staying(const tn_site *site, int64_t blocks, tn_choice choic
     tn_choices_add(choices, choice);
 }
 
+// Of the smallest team that holds a whole row. It may be larger than a block.
+static int holding_bits(int variant, int64_t length) {
+  int bits = 0;
+  while (bits <= TN_SMALL_BLOCK_BITS && (int64_t)TN_OCTET * (variant + 1) << bits < length) bits++;
+  return bits;
+}
+
 static void propose(const tn_site *site, const tn_call *call, tn_choice choice,
                     tn_choices *choices) {
   row_step r;
   if (!read_site(site, &r) || !tn_call_is_small(call)) return;
-  int64_t length = call->args.out.dims[r.axis], held = (int64_t)TN_OCTET * (choice.variant + 1);
-  for (int bits = 0; bits <= TN_SMALL_BLOCK_BITS; bits++) {
-    bool holds_row = held << bits >= length;
+  int64_t length = call->args.out.dims[r.axis];
+  int holding = holding_bits(choice.variant, length);
+  for (int bits = 0; bits <= tn_min(holding, TN_SMALL_BLOCK_BITS); bits++) {
     bool is_widest = bits == TN_SMALL_BLOCK_BITS || (r.is_strided && bits == 4);
-    if (!holds_row && !(is_widest && choice.variant == LONG_ROWS)) continue;
+    if (bits < holding && !(is_widest && choice.variant == LONG_ROWS)) continue;
     choice.options[TEAM_BITS] = bits;
     choice.seconds = estimate(site, call, &r, choice.variant, bits);
     tn_choices_add(choices, choice);
-    if (!holds_row) continue;
     if (call->op == &tn_op_standardize && choice.variant < LONG_ROWS)
       propose_staying(site, tn_teams_blocks(bits, tn_view_count(&call->args.out) / length), choice,
                       choices);
-    return;
   }
 }
 
@@ -113,6 +118,17 @@ static int type_of_input(const tn_site *site, int index) {
   return input ? (int)tn_site_format(site, input)->type : 0;
 }
 
+// A norm's rows nearly always have a fixed length, and then a variant has only one team.
+static void define_team(tn_text *source, const tn_site *site, const row_step *r, int variant) {
+  tn_dim length = tn_node_input(site->node, 0)->info.dims[r->axis];
+  bool is_fixed = tn_dim_known(length) && variant < LONG_ROWS &&
+                  holding_bits(variant, length.value) <= TN_SMALL_BLOCK_BITS;
+  tn_teams teams = tn_teams_of(is_fixed ? holding_bits(variant, length.value) : 0, r->is_strided);
+  tn_source_define(source, "LENGTH", is_fixed ? length.value : 0);
+  tn_source_define(source, "TEAM_BITS", teams.size_bits);
+  tn_source_define(source, "GAP_BITS", teams.gap_bits);
+}
+
 static void write_source(const tn_site *site, int variant, tn_text *source) {
   row_step r;
   read_site(site, &r);
@@ -120,6 +136,7 @@ static void write_source(const tn_site *site, int variant, tn_text *source) {
   tn_source_spread(source, site, r.is_aligned);
   tn_text_add(source, "#define KIND %s\n", r.kind);
   tn_source_define(source, "OCTETS", variant + 1);
+  define_team(source, site, &r, variant);
   tn_source_define(source, "SCALE_TYPE", type_of_input(site, 1));
   tn_source_define(source, "BIAS_TYPE", type_of_input(site, 2));
   tn_source_define(source, "IS_ROUNDED",

@@ -20,6 +20,19 @@ tn_status tn_map_matrix(const tn_view *view, int axis, int box_rows, bool is_mul
       "describe a matrix to its copy engine");
 }
 
+tn_status tn_map_heads(const tn_view *view, tn_heads heads, int box_rows, tn_tensor_map *out_map) {
+  enum { SIZE = 2 };
+  uint64_t dims[] = {(uint64_t)heads.depth, (uint64_t)heads.tokens,
+                     (uint64_t)tn_ceil_div(tn_view_span(view), TN_OCTET)};
+  uint64_t strides[] = {(uint64_t)tn_max(heads.token_stride, TN_OCTET) * SIZE, TN_CHUNK_BYTES};
+  uint32_t box[] = {TN_BLOCK_BYTES / SIZE, (uint32_t)box_rows, 1}, steps[] = {1, 1, 1};
+  return tn_cu_check(
+      tn_cu.tensor_map_tiled(out_map, TN_CU_TENSOR_MAP_DATA_TYPE_FLOAT16, 3, view->data, dims,
+                             strides, box, steps, 0, TN_CU_TENSOR_MAP_SWIZZLE_128B,
+                             TN_CU_TENSOR_MAP_L2_PROMOTION_L2_128B, 0),
+      "describe attention's heads to its copy engine");
+}
+
 // The corners bound where a window may start, relative to the image's first and last pixels.
 static int64_t lower_corner(const tn_sweep *sweep) { return -sweep->pad_before; }
 static int64_t upper_corner(const tn_sweep *sweep) {

@@ -46,6 +46,16 @@ static const tn_wgmma_shape shapes[] = {
     {128, 32, 1, 2, 1, SLIDING, TN_FITS_ANY_SHAPE},
     {128, 64, 1, 2, 1, SLIDING, TN_FITS_ANY_SHAPE},
     {128, 128, 1, 2, 1, SLIDING, TN_FITS_ANY_SHAPE},
+    // A transformer's few tokens: its widths are often multiples of 96.
+    {64, 96, 1, 1, 1, DIRECT, TN_FITS},
+    {64, 96, 1, 1, 2, DIRECT, TN_FITS},
+    {64, 96, 1, 1, 3, DIRECT, TN_FITS},
+    {64, 96, 1, 1, 4, DIRECT, TN_FITS},
+    {64, 96, 1, 1, 6, DIRECT, TN_FITS},
+    {64, 128, 1, 1, 4, DIRECT, TN_FITS},
+    {128, 32, 2, 1, 1, DIRECT, TN_FITS},
+    {128, 64, 2, 1, 4, DIRECT, TN_FITS},
+    {128, 256, 2, 1, 1, STAGED, TN_FITS, .is_paired = true},
     // Large matrices: two blocks share the loads of their weights.
     {128, 128, 1, 2, 1, STAGED, TN_FITS, .is_paired = true},
 };
@@ -91,8 +101,9 @@ static tn_fit fit(const tn_site *site, int variant) {
   // Each tap takes whole k-blocks here, which wastes most of the loads on a first layer.
   bool is_thin = p.packing.k_blocks > 4 * tn_packing_of(&p.product, false).k_blocks;
   bool is_half_empty = shape->bn > 32 && p.packing.outputs <= shape->bn / 2;
-  if (is_thin || is_half_empty || shape->split > p.steps || (shape->mode == STAGED && !can_stage) ||
-      !tn_packing_suits_tile(&p.product, shape->bn))
+  bool is_ragged = shape->bn == 96 && (p.packing.outputs % 96 || p.product.groups > 1);
+  if (is_thin || is_half_empty || is_ragged || shape->split > p.steps ||
+      (shape->mode == STAGED && !can_stage) || !tn_packing_suits_tile(&p.product, shape->bn))
     return TN_UNFIT;
   return shape->bn == 32 && p.packing.outputs > 32 ? TN_FITS : shape->fit;
 }

@@ -9,8 +9,6 @@ enum {
   TILE_ROWS = TN_WGMMA_TILE_ROWS,
 };
 
-enum { SM_SHARED_BYTES = 228 * 1024, RESERVED_BYTES = 1024 };  // The latter for each block.
-
 typedef tn_wgmma_problem problem;
 
 // The steps of a tile that one block sums, and the slots of the ring that takes.
@@ -89,7 +87,8 @@ static double estimate(const problem *p, const int *options) {
   // The first weights load while the previous kernel still runs, the more so if there is room for
   // both.
   double early_steps = options[RESIDENT] ? steps : fmin(steps, stages);
-  bool leaves_room = together * (double)tn_wgmma_shared_bytes(p, options) < SM_SHARED_BYTES / 2.0;
+  bool leaves_room =
+      together * (double)tn_wgmma_shared_bytes(p, options) <= (double)tn_hopper_block_bytes(2);
   double start = 1860 + together * (300 + early_steps * weight_rows * (leaves_room ? 0.77 : 1.11));
 
   double late_steps = options[RESIDENT] ? 0 : steps - early_steps / rounds;
@@ -112,7 +111,7 @@ static void propose_share(const problem *p, int share, tn_choice choice, tn_choi
   int *options = choice.options;
   int64_t tiles = tn_wgmma_tiles(p, options), slots = block_slots(p);
   int64_t fixed = shared_bytes(p, 0, options[RESIDENT]);
-  int64_t room = SM_SHARED_BYTES / share - RESERVED_BYTES - fixed;
+  int64_t room = tn_hopper_block_bytes(share) - fixed;
   int64_t stages = tn_min(room / (shared_bytes(p, 1, options[RESIDENT]) - fixed), TN_HOPPER_STAGES);
   int64_t most = shape->split > 1 ? 1
                                   : tn_min(tn_min(share, tn_wgmma_min_blocks(shape)),

@@ -1,35 +1,15 @@
-// One warp's queries, and their softmax and sums over the keys so far.
+// One warp's queries, multiplied by mma.sync.
 #pragma once
 
 #include "backends/cuda/kernels/mma.cuh"
 
-DEVICE float power_of_two(float x) {
-  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
-  return x;
-}
-
 DEVICE u32 shared_address(const char *at) { return (u32)__cvta_generic_to_shared(at); }
 
-typedef MASKS Masks;
-
-constexpr int VALUE_COLUMNS = (VALUE_DEPTH + 15) / 16 * 16, PIECES = VALUE_COLUMNS / 8;
-
-// What makes a score an exponent of 2, unless the masks have seen to that.
-DEVICE float late_factor(const Params &p) { return Masks::COUNT ? 1 : p.scale * TO_EXPONENT; }
-
-struct Attender {
+struct Attender : Softmax {
   static constexpr int DEPTH_STEPS = KeyRows::CHUNKS / 2;
-  const Params &p;
-  const int lane = threadIdx.x % 32;
   u32 q[SLABS][DEPTH_STEPS][4];
-  float sums[SLABS][PIECES][4] = {};
-  float peak[SLABS][2];        // The largest score.
-  float total[SLABS][2] = {};  // Of this lane's weights only.
 
-  __device__ __forceinline__ Attender(const Params &p) : p(p) {
-    // Finite, so that keys which are all hidden by minus infinity get weights of 0, and not NaN.
-    UNROLL for (int i = 0; i < 2 * SLABS; i++) peak[i / 2][i % 2] = -__uint_as_float(0x7f7fffff);
-  }
+  __device__ __forceinline__ Attender(const Params &p) : Softmax(p) {}
 
   __device__ __forceinline__ void load_queries(const char *rows) {
     UNROLL for (int slab = 0; slab < SLABS; slab++) {
@@ -57,37 +37,12 @@ struct Attender {
     }
   }
 
-  // Turns one row's scores into weights, and rescales what was summed under its previous peak.
-  template <int TILES>
-  __device__ __forceinline__ void weigh(float (&s)[TILES][4], int slab, int half) {
-    float top = peak[slab][half], factor = late_factor(p);
-    UNROLL for (int tile = 0; tile < TILES; tile++) {
-      top = fmaxf(top, fmaxf(s[tile][2 * half], s[tile][2 * half + 1]));
-    }
-    UNROLL for (int step = 1; step < 4; step *= 2) top =
-        fmaxf(top, __shfl_xor_sync(~0u, top, step));
-    float shrink = power_of_two((peak[slab][half] - top) * factor);
-    peak[slab][half] = top;
-    total[slab][half] *= shrink;
-    UNROLL for (int i = 2 * half; i < 2 * half + 2; i++) {
-      UNROLL for (int piece = 0; piece < PIECES; piece++) sums[slab][piece][i] *= shrink;
-      UNROLL for (int tile = 0; tile < TILES; tile++) {
-        s[tile][i] = power_of_two(fmaf(s[tile][i], factor, -top * factor));
-        total[slab][half] += s[tile][i];
-      }
-    }
-  }
-
-  // Two tiles of weights side by side lie in the registers just as a left operand must.
   template <int TILES>
   __device__ __forceinline__ void add_halves(float (&s)[SLABS][TILES][4], const char *values) {
     u32 from = shared_address(values) + ValueRows::at(lane % 16, lane / 16);
     UNROLL for (int tile = 0; tile < TILES; tile += 2) {
       u32 a[SLABS][4], b[4];
-      UNROLL for (int i = 0; i < 4 * SLABS; i++) {
-        const float *pair = &s[i / 4][tile + i / 2 % 2][i % 2 * 2];
-        a[i / 4][i % 4] = pack_pair(pair[0], pair[1]);
-      }
+      UNROLL for (int slab = 0; slab < SLABS; slab++) pack_weights(s[slab], tile, a[slab]);
       UNROLL for (int piece = 0; piece < PIECES; piece += 2) {
         load_matrices_transposed(from + ValueRows::at(8 * tile, piece), b);
         UNROLL for (int slab = 0; slab < SLABS; slab++) {
@@ -123,25 +78,10 @@ struct Attender {
     constexpr int TILES = COUNT / 8;
     float s[SLABS][TILES][4] = {};
     score(s, keys);
-    masks.apply(s, at, p.scale * TO_EXPONENT);
-    UNROLL for (int slab = 0; slab < SLABS; slab++) {
-      UNROLL for (int i = 4 * (TILES - 2); i < 4 * TILES; i++) {
-        if (i / 4 * 8 + lane % 4 * 2 + i % 2 >= present)
-          s[slab][i / 4][i % 4] = -__uint_as_float(0x7f800000);
-      }
-      weigh(s[slab], slab, 0);
-      weigh(s[slab], slab, 1);
-    }
+    weigh(s, masks, at, present);
     if constexpr (X_TYPE == TN_FLOAT16)
       add_halves(s, values);
     else
       add_floats(s, values);
-  }
-
-  // Of the four lanes that share a query.
-  __device__ __forceinline__ float whole_total(int slab, int half) const {
-    float whole = total[slab][half];
-    UNROLL for (int step = 1; step < 4; step *= 2) whole += __shfl_xor_sync(~0u, whole, step);
-    return whole;
   }
 };

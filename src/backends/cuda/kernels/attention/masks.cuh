@@ -8,7 +8,8 @@ constexpr float TO_EXPONENT = 1.44269504f;
 
 // Float32's lowest value would overflow. It stays finite, and so does a sum of all the masks.
 DEVICE float as_exponent(float x, float factor) {
-  return x == -__uint_as_float(0x7f800000) ? x : fmaxf(x * (factor * TO_EXPONENT), -0x1p126f);
+  float bounded = fmaxf(x * (factor * TO_EXPONENT), -0x1p126f);
+  return x == -__uint_as_float(0x7f800000) ? x : bounded;
 }
 
 // Where a step is: its first query and key, and how far that key is from the warp's first.
@@ -46,7 +47,7 @@ struct Mask {
                            min(key, p.keys - 1) * input.column_stride);
   }
 
-  // Ahead of a wait for the keys, which then hides this one.
+  // Call it ahead of a wait for the keys, which then hides this one.
   __device__ __forceinline__ void fetch(int first_key) {
     UNROLL for (int i = 0; IS_PER_KEY && i < 2; i++) held[i] =
         load(0, first_key + threadIdx.x % 32 * 2 + i);
@@ -61,11 +62,11 @@ struct Mask {
   __device__ __forceinline__ void apply(float (&s)[SLABS][TILES][4], Corner at,
                                         float factor) const {
     int lane = threadIdx.x % 32;
-    float fill = as_exponent(input.number, 1);
+    float fill = as_exponent(input.number, 1), own[2];
+    UNROLL for (int i = 0; IS_PER_KEY && i < 2; i++) own[i] = prepared(held[i]);
     UNROLL for (int i = 0; i < 2 * TILES; i++) {
       int column = i / 2 * 8 + lane % 4 * 2 + i % 2, key = at.key + column;
-      float element =
-          IS_PER_KEY ? __shfl_sync(~0u, prepared(held[i % 2]), (at.offset + column) / 2) : 0;
+      float element = IS_PER_KEY ? __shfl_sync(~0u, own[i % 2], (at.offset + column) / 2) : 0;
       UNROLL for (int row = 0; row < 2 * SLABS; row++) {
         int query = at.query + 8 * row + lane / 4;
         if (!IS_PER_KEY && KIND != HIDES_FUTURE) element = prepared(load(query, key));

@@ -5,6 +5,7 @@
 enum {
   TN_HEAD_AXES = 3,
   TN_HEAD_INPUTS = 6,
+  TN_GROUP_TOKENS = 64,  // For wgmma: a warpgroup's queries, and the keys of a step.
   TN_PARTIAL_EXTRA = 8,  // Floats after a row of partial sums: its peak, its total, and padding.
 };
 
@@ -25,3 +26,10 @@ typedef struct {
   int or_zero;
   float scale;
 } tn_attention_launch;
+
+// A map's axes are the depth, the tokens, and where the head's matrix starts, in octets.
+typedef struct {
+  tn_tensor_map queries, keys, values, out;
+  tn_attention_launch launch;
+  int stages;  // Slots in the ring.
+} tn_hopper_attention_launch;

@@ -11,10 +11,6 @@ struct Output {
         start(matrix_start(p.out, item.head) + item.first_query * p.out.token_stride),
         queries(p.queries - item.first_query) {}
 
-  __device__ float factor_for(float total) const {
-    return p.or_zero && total == 0 ? 1 : __fdividef(1, total);
-  }
-
   __device__ __forceinline__ void store(int query, int column, const float (&v)[4]) const {
     u32 row = start + query * p.out.token_stride;
     if (query >= queries || (VALUE_DEPTH < VALUE_COLUMNS && column >= VALUE_DEPTH)) return;
@@ -29,7 +25,7 @@ struct Output {
 DEVICE void store_alone(const Output &out, const Attender &me, int first_row) {
   bool is_odd = me.lane % 2;
   UNROLL for (int row = 0; row < 2 * SLABS; row++) {
-    float factor = out.factor_for(me.whole_total(row / 2, row % 2));
+    float factor = factor_for(out.p, me.whole_total(row / 2, row % 2));
     UNROLL for (int piece = 0; piece < PIECES; piece += 2) {
       float v[4];
       UNROLL for (int i = 0; i < 2; i++) {
@@ -44,14 +40,13 @@ DEVICE void store_alone(const Output &out, const Attender &me, int first_row) {
   }
 }
 
-// The sums, and then the peak and the total.
-DEVICE float *partial_row(int key_warp, int query) {
-  return (float *)block_memory() +
-         (key_warp * QUERIES + query) * (VALUE_COLUMNS + TN_PARTIAL_EXTRA);
-}
-
 // Joins the warps that had the same queries, in a fixed order.
-DEVICE void merge_and_store(const Output &out, const Attender &me, int first_row, int key_warp) {
+DEVICE void merge_and_store(const Output &out, const Attender &me, float *memory, int first_row,
+                            int key_warp) {
+  // The sums, and then the peak and the total.
+  auto partial_row = [&](int warp, int query) {
+    return memory + (warp * QUERIES + query) * (VALUE_COLUMNS + TN_PARTIAL_EXTRA);
+  };
   __syncthreads();  // The partial results overwrite the buffers.
   UNROLL for (int row = 0; row < 2 * SLABS; row++) {
     int slab = row / 2, half = row % 2;
@@ -76,7 +71,8 @@ DEVICE void merge_and_store(const Output &out, const Attender &me, int first_row
       load_few<TN_FLOAT32>(row, column, part);
       UNROLL for (int i = 0; i < 4; i++) sums[i] += weight * part[i];
     }
-    UNROLL for (int i = 0; i < 4; i++) sums[i] *= out.factor_for(total);
+    float factor = factor_for(out.p, total);
+    UNROLL for (int i = 0; i < 4; i++) sums[i] *= factor;
     out.store(query, column, sums);
   }
 }

@@ -27,6 +27,20 @@ DEVICE void barrier_wait(u32 barrier, u32 parity) {
   } while (!done);
 }
 
+// A place in a ring of slots, each of which has barriers.
+struct Ring {
+  int slot = 0;
+  u32 parity = 0;
+
+  __device__ void next(int stages) {
+    if (++slot == stages) slot = 0, parity ^= 1;
+  }
+
+  __device__ void skip(int steps, int stages) {
+    for (slot += steps; slot >= stages; slot -= stages) parity ^= 1;
+  }
+};
+
 // The same place in another block of the cluster.
 DEVICE u32 in_block(u32 address, u32 rank) {
   asm("mapa.shared::cluster.u32 %0, %0, %1;" : "+r"(address) : "r"(rank));

@@ -36,6 +36,8 @@ DEVICE void consume(const Params &p, const Layout &shared, const Work &work, int
   int tile_steps = work.steps + (work.adds_residual ? PANELS : 0);
   int first = work.first_tile + team * work.tile_step;
   u32 buffers = shared.scratch + warp * 2 * WARP_PANEL_BYTES, spare_buffer = 0;
+  u32 first_a = descriptor_start(shared.pixels(0) + me.warp / 4 * (A_BYTES / GROUPS));
+  u32 first_b = descriptor_start(shared.weights(0));
   Ring ring;
   if (team) ring.skip(tile_steps, p.stages);
   auto release = [&](int slot) {
@@ -49,7 +51,7 @@ DEVICE void consume(const Params &p, const Layout &shared, const Work &work, int
     sums.start(p, tile.output, work.rank == 0, me.lane,
                [&](int slab, int half) { return tile.position + me.row(slab, half); });
     Prologue prologue(p, tile, me);
-    Finisher finisher = {p, tile, me, work.rank};
+    Finisher finisher(p, tile, me, work.rank);
     pin(sums);
     // Otherwise only the producer would wait, and the program loads its operands in this thread.
     if (OPERANDS && index == first) await_previous_kernel();
@@ -71,15 +73,20 @@ DEVICE void consume(const Params &p, const Layout &shared, const Work &work, int
     // One step stays in flight, so a slot is released one step after its use.
     // Not a `for`: given a path that skips the loop, ptxas serializes every wgmma (C7515).
     int previous = 0, i = 0;
+    // The descriptors are worked out a step ahead, so that nothing lies between a wait and a wgmma.
+    u32 a = first_a + ring.slot * (A_SLOT_BYTES / 16);
+    u32 b = first_b + (p.resident ? 0 : ring.slot) * (B_SLOT_BYTES / 16);
     ROLLED do {
       barrier_wait(shared.full(ring.slot), ring.parity);
       if (HAS_PROLOGUE) prologue.apply(shared.pixels(ring.slot), warp / 4);
-      multiply_step(sums, shared.pixels(ring.slot) + me.warp / 4 * (A_BYTES / GROUPS),
-                    shared.weights(p.resident ? i : ring.slot), p.columns.dilation);
+      multiply_step(sums, a, b, p.columns.dilation);
+      int used = ring.slot;
+      ring.next(p.stages);
+      a = ring.slot ? a + A_SLOT_BYTES / 16 : first_a;
+      b = ring.slot || p.resident ? b + B_SLOT_BYTES / 16 : first_b;
       await_multiplies<1>();
       if (i > 0) release(previous);
-      previous = ring.slot;
-      ring.next(p.stages);
+      previous = used;
     }
     while (++i < work.steps);
     if (TEAMS == 2 && index + work.tile_step < work.tiles) give_turn(1 - team);

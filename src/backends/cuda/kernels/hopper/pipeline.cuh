@@ -38,19 +38,6 @@ struct Layout {
   __device__ u32 partial_sums() const { return full(2 * TN_HOPPER_STAGES + 1); }
 };
 
-struct Ring {
-  int slot = 0;
-  u32 parity = 0;
-
-  __device__ void next(int stages) {
-    if (++slot == stages) slot = 0, parity ^= 1;
-  }
-
-  __device__ void skip(int steps, int stages) {
-    for (slot += steps; slot >= stages; slot -= stages) parity ^= 1;
-  }
-};
-
 // Its rows are consecutive positions. Those are the output's pixels, but with TAPS above 1 each
 // line of them is followed by a few that only hold the place of the padding.
 struct Tile {

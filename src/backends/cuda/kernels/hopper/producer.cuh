@@ -66,6 +66,49 @@ struct InputCursor {
   }
 };
 
+DEVICE void load_residual_panel(const Params &p, const Layout &shared, Tile tile, int panel,
+                                int slot) {
+  load_matrix(shared.pixels(slot), p.residual, tile.output + PANEL_WIDTH * panel, tile.position,
+              shared.full(slot));
+}
+
+// The first lap of the ring starts empty and has its weights, so all but the loads themselves can
+// be done before the wait for the previous kernel. Otherwise this thread's own instructions, and
+// not the copy engine, would set the pace of a small layer. Returns how many steps it has loaded.
+DEVICE int load_first_lap(const Params &p, const Layout &shared, const Work &work, Tile tile,
+                          InputCursor &input) {
+  int panels = work.adds_residual ? PANELS : 0, end = min(panels + work.steps, p.stages);
+  ROLLED for (int slot = 0; slot < end; slot++) {
+    barrier_expect(shared.full(slot), slot < panels ? p.tile_rows * ROW_BYTES : p.input_bytes);
+  }
+  bool is_matrix = !HAS_PROLOGUE && TAPS == 1 && !p.im2col && p.own_steps == p.steps;
+  u32 to = shared.pixels(panels), full = shared.full(panels), last = shared.full(end - 1);
+  int column = input.channel + PANEL_WIDTH * input.block;
+  auto begin = [&] {
+    await_previous_kernel();
+    UNROLL for (int panel = 0; panel < PANELS; panel++) {
+      if (work.adds_residual) load_residual_panel(p, shared, tile, panel, panel);
+    }
+  };
+  if (is_matrix) {
+    begin();
+    ROLLED do {
+      load_matrix(to, p.x, column, tile.position, full);
+      to += A_SLOT_BYTES, column += PANEL_WIDTH;
+    }
+    while ((full += 8) <= last);
+    input.step += end - panels, input.block += end - panels;
+  } else {
+    begin();
+    ROLLED do {
+      input.load(p, to, full);
+      to += A_SLOT_BYTES, input.next(p);
+    }
+    while ((full += 8) <= last);
+  }
+  return end - panels;
+}
+
 DEVICE void produce(const Params &p, const Layout &shared, const Work &work) {
   prefetch_map(p.x);
   if (HAS_PROLOGUE || p.own_steps < p.steps) prefetch_map(p.second);
@@ -79,16 +122,19 @@ DEVICE void produce(const Params &p, const Layout &shared, const Work &work) {
   ROLLED for (int index = work.first_tile; index < work.tiles; index += work.tile_step) {
     Tile tile(p, index);
     InputCursor input(p, tile, work.first_step);
-    if (index == work.first_tile) await_previous_kernel();
-
-    ROLLED for (int panel = 0; work.adds_residual && panel < PANELS; panel++, ring.next(p.stages)) {
-      u32 full = shared.full(ring.slot);
-      await_empty();
-      barrier_expect(full, p.tile_rows * ROW_BYTES);
-      load_matrix(shared.pixels(ring.slot), p.residual, tile.output + PANEL_WIDTH * panel,
-                  tile.position, full);
+    int panels = work.adds_residual ? PANELS : 0, i = 0;
+    if (index == work.first_tile && panels < p.stages) {
+      i = load_first_lap(p, shared, work, tile, input);
+      ring.skip(panels + i, p.stages);
+    } else {
+      if (index == work.first_tile) await_previous_kernel();
+      ROLLED for (int panel = 0; panel < panels; panel++, ring.next(p.stages)) {
+        await_empty();
+        barrier_expect(shared.full(ring.slot), p.tile_rows * ROW_BYTES);
+        load_residual_panel(p, shared, tile, panel, ring.slot);
+      }
     }
-    ROLLED for (int i = 0; i < work.steps; i++, input.next(p), ring.next(p.stages)) {
+    ROLLED for (; i < work.steps; i++, input.next(p), ring.next(p.stages)) {
       u32 full = shared.full(ring.slot);
       await_empty();
       barrier_expect(full, i < prefetched ? p.input_bytes : p.input_bytes + B_SLOT_BYTES);

@@ -11,24 +11,52 @@ static_assert(TEAM_WARPS * WARP_PIECES % SPLIT == 0, "pieces must deal evenly");
 
 // The pieces that a thread finishes.
 struct Finisher {
-  // Where registers allow, the operands arrive while the tile is multiplied.
-  static constexpr bool EARLY =
-      OPERANDS && TEAMS == 1 && OPERANDS * FINISHED_PIECES <= (GROUPS == 1 ? 8 : 4);
+  // Where registers allow, the offsets are worked out before the tile is multiplied, and the
+  // operands arrive meanwhile.
+  static constexpr int ROOM = TEAMS > 1 ? 0 : GROUPS == 1 ? 8 : 4;
+  static constexpr bool EARLY = OPERANDS && OPERANDS * FINISHED_PIECES <= ROOM;
+  static constexpr bool LOCATES_EARLY = !STAGED && FINISHED_PIECES <= ROOM;
+  static constexpr u32 NOWHERE = ~0u;
   const Params &p;
   Tile tile;
   Thread me;
   int rank;
   Operands early[EARLY ? FINISHED_PIECES : 1];
+  u32 offsets[LOCATES_EARLY ? FINISHED_PIECES : 1];
 
   struct Place {
     u32 pixel, column;
   };
+
+  __device__ Finisher(const Params &p, Tile tile, Thread me, int rank)
+      : p(p), tile(tile), me(me), rank(rank) {
+    UNROLL for (int n = 0; LOCATES_EARLY && n < FINISHED_PIECES; n++) pin(offsets[n] = locate(n));
+  }
 
   __device__ Place place(int n) const {
     u32 piece = SPLIT > 1 ? (n * TEAM_WARPS + me.warp) * SPLIT + rank : n, i = piece % WARP_PIECES;
     Thread holder = {SPLIT > 1 ? int(piece / WARP_PIECES) : me.warp, me.lane};
     return {tile.pixel(p, holder.row(i / OCTETS / 2, i / OCTETS % 2)),
             u32(tile.output + me.column(i % OCTETS))};
+  }
+
+  __device__ u32 locate(int n) const {
+    Place at = place(n);
+    return is_in_output(p.epilogue, at.pixel, at.column)
+               ? result_offset(p.epilogue, at.pixel, at.column)
+               : NOWHERE;
+  }
+
+  // Has `finish` give the piece's values, if it is in the output.
+  template <typename Finish>
+  __device__ __forceinline__ void store(int n, Finish finish) const {
+    u32 offset = LOCATES_EARLY ? offsets[LOCATES_EARLY ? n : 0] : locate(n);
+    float v[8];
+    // A few pieces are finished side by side, with no branch between them.
+    if (LOCATES_EARLY) finish(v);
+    if (offset == NOWHERE) return;
+    if (!LOCATES_EARLY) finish(v);
+    store_result_at(p.epilogue, offset, place(n).column, v);
   }
 
   __device__ Operands fetch(int n) const {
@@ -65,11 +93,8 @@ DEVICE void store_direct(const Finisher &f, TileSums &sums) {
   UNROLL for (int slab = 0; slab < SLABS; slab++) {
     f.prepare(sums, slab);
     UNROLL for (int i = 0; i < 2 * OCTETS; i++) {
-      auto at = f.place(2 * slab * OCTETS + i);
-      if (!is_in_output(f.p.epilogue, at.pixel, at.column)) continue;
-      float v[8];
-      f.read(sums, slab, i / OCTETS, i % OCTETS, v);
-      store_result(f.p.epilogue, at.pixel, at.column, v);
+      f.store(2 * slab * OCTETS + i,
+              [&](float(&v)[8]) { f.read(sums, slab, i / OCTETS, i % OCTETS, v); });
     }
   }
 }
@@ -123,11 +148,24 @@ DEVICE void store_staged(const Finisher &f, TileSums &sums, u32 buffers, u32 &sp
   }
 }
 
+constexpr int PIECE_BYTES = 32 * 8 * 4;
+
+DEVICE void add_parts(u32 first, float (&v)[8]) {
+  UNROLL for (int from = 0; from < SPLIT; from++) {
+    UNROLL for (int j = 0; j < 8; j += 4) {
+      uint4 bits = shared_load(first + from * PIECE_BYTES + j * PIECE_BYTES / 8);
+      u32 part[] = {bits.x, bits.y, bits.z, bits.w};
+      UNROLL for (int i = 0; i < 4; i++) {
+        v[j + i] = from ? v[j + i] + __uint_as_float(part[i]) : __uint_as_float(part[i]);
+      }
+    }
+  }
+}
+
 // For a split sum. Every block pushes each piece to its owner, whose barrier counts the bytes: one
 // hop, and no cluster-wide barrier after the math. Owners add in rank order, so results repeat bit
 // for bit.
 DEVICE void reduce_and_store(const Finisher &f, const Layout &shared, TileSums &sums) {
-  constexpr int PIECE_BYTES = 32 * 8 * 4;
   u32 inbox = shared.scratch + 16 * f.me.lane;
   UNROLL for (int i = 0; i < WARP_PIECES; i++) {
     u32 piece = f.me.warp * WARP_PIECES + i, owner = piece % SPLIT;
@@ -144,18 +182,9 @@ DEVICE void reduce_and_store(const Finisher &f, const Layout &shared, TileSums &
   UNROLL for (int n = 0; n < FINISHED_PIECES; n++) {
     int owned = n * TEAM_WARPS + f.me.warp;
     if (owned >= BLOCK_PIECES) break;
-    float v[8] = {};
-    UNROLL for (int from = 0; from < SPLIT; from++) {
-      UNROLL for (int j = 0; j < 8; j += 4) {
-        uint4 part =
-            shared_load(inbox + (owned * SPLIT + from) * PIECE_BYTES + j * PIECE_BYTES / 8);
-        v[j] += __uint_as_float(part.x), v[j + 1] += __uint_as_float(part.y);
-        v[j + 2] += __uint_as_float(part.z), v[j + 3] += __uint_as_float(part.w);
-      }
-    }
-    f.run(n, v);
-    auto at = f.place(n);
-    if (is_in_output(f.p.epilogue, at.pixel, at.column))
-      store_result(f.p.epilogue, at.pixel, at.column, v);
+    f.store(n, [&](float(&v)[8]) {
+      add_parts(inbox + owned * SPLIT * PIECE_BYTES, v);
+      f.run(n, v);
+    });
   }
 }

@@ -35,6 +35,14 @@ DEVICE void load_matrix(u32 to, const tn_tensor_map &map, int column, int row, u
       : "memory");
 }
 
+DEVICE void load_box(u32 to, const tn_tensor_map &map, int x, int y, int z, u32 barrier) {
+  asm volatile(
+      "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
+      " [%0], [%1, {%2, %3, %4}], [%5];" ::"r"(to),
+      "l"(&map), "r"(x), "r"(y), "r"(z), "r"(barrier)
+      : "memory");
+}
+
 // One tap of consecutive output pixels, from the one whose window is `first`.
 DEVICE void load_im2col(u32 to, const tn_tensor_map &map, int channel, Window first, uint16_t dx,
                         uint16_t dy, u32 barrier) {
@@ -50,6 +58,14 @@ DEVICE void store_matrix(const tn_tensor_map &map, int column, int row, u32 from
   asm volatile(
       "cp.async.bulk.tensor.2d.global.shared::cta.bulk_group [%0, {%1, %2}], [%3];" ::"l"(&map),
       "r"(column), "r"(row), "r"(from)
+      : "memory");
+  asm volatile("cp.async.bulk.commit_group;" ::: "memory");
+}
+
+DEVICE void store_box(const tn_tensor_map &map, int x, int y, int z, u32 from) {
+  asm volatile(
+      "cp.async.bulk.tensor.3d.global.shared::cta.bulk_group [%0, {%1, %2, %3}], [%4];" ::"l"(&map),
+      "r"(x), "r"(y), "r"(z), "r"(from)
       : "memory");
   asm volatile("cp.async.bulk.commit_group;" ::: "memory");
 }

@@ -14,14 +14,6 @@ DEVICE T &shared(u32 address) {
   return *(T *)__cvta_shared_to_generic(address);
 }
 
-// Hidden from the compiler, which would otherwise read a special register at each use.
-DEVICE u32 shared_base() {
-  extern __shared__ __align__(128) char memory[];
-  u32 base = __cvta_generic_to_shared(memory);
-  asm volatile("mov.b32 %0, %0;" : "+r"(base));
-  return base;
-}
-
 // Where it starts: in the output, among the convolution's pixels, and in the picture.
 struct Tile {
   int image, y, x, sums_y, sums_x;

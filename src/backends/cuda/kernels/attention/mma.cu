@@ -11,12 +11,16 @@
 //   MASKS               a type of masks.cuh
 //   OUT_TYPE, OUT_IS_ALIGNED
 
+constexpr int THREADS = 32 * QUERY_WARPS * KEY_WARPS, CHUNK = KEYS * KEY_WARPS;
+constexpr int WARP_QUERIES = 16 * SLABS, QUERIES = QUERY_WARPS * WARP_QUERIES;
+constexpr int VALUE_COLUMNS = (VALUE_DEPTH + 15) / 16 * 16;
+
 // Each of these builds on those above it.
 // clang-format off
 #include "backends/cuda/kernels/stage.cuh"
-#include "backends/cuda/kernels/attention/params.h"
 #include "backends/cuda/kernels/attention/items.cuh"
-#include "backends/cuda/kernels/attention/masks.cuh"
+#include "backends/cuda/kernels/attention/softmax.cuh"
+#include "backends/cuda/kernels/attention/fetcher.cuh"
 #include "backends/cuda/kernels/attention/attender.cuh"
 #include "backends/cuda/kernels/attention/store.cuh"
 // clang-format on
@@ -46,23 +50,28 @@ KERNEL(THREADS, MIN_BLOCKS) attention(PARAMS Params p) {
     Masks masks(p, item.head, FIRST_MASK);
     Output out(p, item);
     Attender me(p);
-    int query = item.first_query + row;
-    int end = query >= p.queries ? 0
-              : p.skips_future   ? min(item.keys, query + WARP_QUERIES)
-                                 : item.keys;
+    int query = item.first_query + row, end = item.keys_for(p, query, WARP_QUERIES);
     if (KEY_WARPS > 1 || index == blockIdx.x) {
       await_previous_kernel();
-      fetcher.next(p);
+      fetcher.copy_queries();
+      fetcher.copy_chunk();
     }
-    ROLLED for (int key = first_key; key - first_key < item.keys; key += CHUNK, key_buffer ^= 1) {
-      masks.fetch(key);
+    // Not just before the wait in the loop, where ptxas would move it behind that.
+    masks.fetch(first_key);
+    int key = first_key;
+    ROLLED do {
       await_staged_chunks();  // Which also shows that the other buffers are free.
       fetcher.next(p);
-      if (key >= end) continue;
-      if (key < CHUNK) me.load_queries(buffer(query_buffer) + QUERIES_AT + KeyRows::at(row, 0));
-      attend(me, masks, buffer(key_buffer), first_key, {query, key, 0}, end - key);
+      if (key < end) {
+        if (key < CHUNK)
+          me.load_queries(fetcher.buffer(query_buffer) + QUERIES_AT + KeyRows::at(row, 0));
+        attend(me, masks, fetcher.buffer(key_buffer), first_key, {query, key, 0}, end - key);
+      }
+      key += CHUNK, key_buffer ^= 1;
+      if (key < end) masks.fetch(key);
     }
-    if (KEY_WARPS > 1) return merge_and_store(out, me, row, key_warp);
+    while (key - first_key < item.keys);
+    if (KEY_WARPS > 1) return merge_and_store(out, me, (float *)fetcher.memory, row, key_warp);
     store_alone(out, me, row);
   }
 }
