@@ -2,8 +2,9 @@
 
 // In seconds. A longer step gains next to nothing from its neighbours.
 static const double LONG_STEP = 40e-6, LONG_STRETCH = 250e-6;
-// A finalist's time alone is within this of the holder's.
-static const double SLOWEST_FINALIST = 1.5;
+// Alone, a finalist is within both of these of the fastest. Neighbours cannot make up for more, but
+// the noise in a busy GPU's clock could seem to.
+static const double FINALIST_FACTOR = 1.5, FINALIST_MARGIN = 2e-6;
 
 static size_t steps_of(const tn_chain *c) { return c->plan->executable->schedule->steps.count; }
 
@@ -67,7 +68,10 @@ bool tn_contest_is_short(const tn_contest *contest) {
 // The arena has room only for the workspace that it was laid out with.
 bool tn_contest_has_finalist(const tn_contest *contest, size_t choice) {
   const tn_choice *choices = contest->choices.list.items;
-  return choice < contest->choices.list.count &&
-         choices[choice].seconds <= SLOWEST_FINALIST * choices->seconds &&
+  if (choice >= contest->choices.list.count) return false;
+  double fastest = INFINITY;
+  for (size_t i = 0; i < contest->choices.list.count; i++)
+    fastest = fmin(fastest, choices[i].seconds);
+  return choices[choice].seconds <= fmin(FINALIST_FACTOR * fastest, fastest + FINALIST_MARGIN) &&
          choices[choice].workspace <= choices->workspace;
 }

@@ -41,5 +41,5 @@ bool tn_contest_has_finalist(const tn_contest *contest, size_t choice);
 // finals.c: for each contest in turn, ranks its first few choices by the time of its stretch. What
 // a step costs depends on what can start beside it, and on what the cache holds.
 tn_status tn_chain_hold_finals(const tn_chain *chain, tn_contest *contests, size_t count);
-// restarts.c: then searches among the combinations of steps that recur together.
-tn_status tn_chain_restart(const tn_chain *chain, tn_contest *contests, size_t count);
+// pairs.c: then tries the choices of steps that recur together, two steps at a time.
+tn_status tn_chain_try_pairs(const tn_chain *chain, tn_contest *contests, size_t count);

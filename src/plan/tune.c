@@ -59,7 +59,7 @@ static tn_status rerun_in_chain(tn_plan *plan, tn_contest *contests, size_t coun
   tn_chain chain;
   tn_status status = tn_chain_init(&chain, plan);
   if (!status) status = tn_chain_hold_finals(&chain, contests, count);
-  if (!status) status = tn_chain_restart(&chain, contests, count);
+  if (!status) status = tn_chain_try_pairs(&chain, contests, count);
   tn_chain_clear(&chain);
   return status;
 }

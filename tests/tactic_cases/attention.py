@@ -32,7 +32,7 @@ def padded_attention(net):
 
 @CASES.case
 def small_heads(net):
-    return attention(net, 197, 21, 16, lambda s: net.Add(s, net.input(2, 1, 1, 21)))
+    return attention(net, 197, 149, 16, lambda s: net.Add(s, net.input(2, 1, 1, 149)))
 
 
 @CASES.case
@@ -43,6 +43,7 @@ def head_sizes(net):
         attention(net, 16, 64, 32, is_read=False),
         attention(net, 70, 1, 72, value_depth=88),
         attention(net, 261, 197, 64),
+        attention(net, 9, 1100, 48),
     )
 
 

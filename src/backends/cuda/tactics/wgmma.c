@@ -55,7 +55,6 @@ static const tn_wgmma_shape shapes[] = {
     {64, 128, 1, 1, 4, DIRECT, TN_FITS},
     {128, 32, 2, 1, 1, DIRECT, TN_FITS},
     {128, 64, 2, 1, 4, DIRECT, TN_FITS},
-    {128, 256, 2, 1, 1, STAGED, TN_FITS, .is_paired = true},
     // Large matrices: two blocks share the loads of their weights.
     {128, 128, 1, 2, 1, STAGED, TN_FITS, .is_paired = true},
 };

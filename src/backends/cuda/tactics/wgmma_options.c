@@ -65,16 +65,16 @@ static finishing finishing_of(const problem *p, double rows) {
   const tn_program *program = &p->product.rest;
   double columns = (double)tn_round_up(tn_ceil_div(p->packing.outputs, p->tiles_n), 32);
   double results = shape->bm * columns / shape->split, operands = tn_program_operands(program);
-  double traffic = ((shape->mode == TN_WGMMA_STAGED ? 0.143 : 0.157) + 0.26 * operands) * 64 /
+  double traffic = ((shape->mode == TN_WGMMA_STAGED ? 0.136 : 0.159) + 0.26 * operands) * 64 /
                    (double)p->panel_width;
   return (finishing){
       results * (traffic * rows / shape->bm + 0.007 * program->count),
-      390 + results / shape->groups * (0.029 + 0.027 * program->count + 0.087 * operands)};
+      560 + results / shape->groups * (0.029 + 0.025 * program->count + 0.087 * operands)};
 }
 
 // A multiprocessor is kept busy by its tensor cores, its loads or its stores; by the latency that
-// the ring cannot hide; or by a team's own chain of steps. The constants are cycles, fitted to
-// timings on an H100.
+// the ring cannot hide; by a team's own chain of steps; or by the cache that all of them read. The
+// constants are cycles, fitted to timings on an H100.
 static double estimate(const problem *p, const int *options) {
   const tn_wgmma_shape *shape = p->shape;
   int64_t grid = tn_wgmma_grid(p, options), work = tn_wgmma_tiles(p, options) * shape->split;
@@ -84,24 +84,24 @@ static double estimate(const problem *p, const int *options) {
   double steps = (double)block_steps(p), slots = (double)block_slots(p);
   double rows = options[TILE_ROWS], weight_rows = (double)(p->taps * shape->bn);
 
-  // The first weights load while the previous kernel still runs, the more so if there is room for
-  // both.
+  // The first weights load while the previous kernel still runs, but all blocks share the cache.
   double early_steps = options[RESIDENT] ? steps : fmin(steps, stages);
-  bool leaves_room =
-      together * (double)tn_wgmma_shared_bytes(p, options) <= (double)tn_hopper_block_bytes(2);
-  double start = 1860 + together * (300 + early_steps * weight_rows * (leaves_room ? 0.77 : 1.11));
+  double start = 2100 + 220 * together + 0.0216 * (double)grid * early_steps * weight_rows;
 
   double late_steps = options[RESIDENT] ? 0 : steps - early_steps / rounds;
-  double load = 2.66 * slots * rows + 1.49 * late_steps * weight_rows / (1 + shape->is_paired);
+  double late_rows = late_steps * weight_rows / (1 + shape->is_paired);
+  double load = 1.53 * slots * rows + 0.58 * late_rows;
+  double cache = 0.0184 * (double)work * (slots * rows + late_rows);
   double wgmmas = (double)(p->taps * p->depth) * shape->bm / 64;
-  double math = steps * (wgmmas * fmax(0.445 * shape->bn, 18 + 0.22 * shape->bn) +
+  double math = steps * (wgmmas * fmax(0.362 * shape->bn, 18 + 0.115 * shape->bn) +
                          3.8 * tn_product_scales_pixels(&p->product) * shape->bm);
-  double ring = stages < slots * rounds ? slots * (540 + load / steps) / (stages - 1) : 0;
+  double ring = stages < slots * rounds ? slots * (580 + load / steps) / (stages - 1) : 0;
   finishing finish = finishing_of(p, rows);
-  double chain = ceil(rounds / shape->teams) * (TN_SLOWEST(math, load) + finish.elapsed);
+  double chain =
+      ceil(rounds / shape->teams) * (TN_SLOWEST(math + 15 * steps, load) + finish.elapsed);
   double busy = TN_SLOWEST(tiles * math, tiles * load, tiles * finish.shared, rounds * ring, chain,
-                           p->memory_cycles);
-  double reduce = shape->split > 1 ? 370 + 0.235 * together * shape->bm * shape->bn : 0;
+                           cache, p->memory_cycles);
+  double reduce = shape->split > 1 ? 330 + 0.22 * together * shape->bm * shape->bn : 0;
   return (start + busy + reduce) / TN_CYCLES_A_SECOND;
 }
 

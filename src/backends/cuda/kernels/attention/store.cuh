@@ -1,14 +1,16 @@
-// The two ways in which an item's results leave the registers.
+// The two ways in which threads store an item's results. The kernel defines OUT_TYPE and
+// OUT_IS_ALIGNED; THREADS, which have results; and KEY_WARPS, which have the same queries.
 #pragma once
 
 struct Output {
   const Params &p;
-  u32 start;
+  u32 head_start, start;
   int queries;  // That exist, from the item's first on.
 
   __device__ Output(const Params &p, const Item &item)
       : p(p),
-        start(matrix_start(p.out, item.head) + item.first_query * p.out.token_stride),
+        head_start(matrix_start(p.out, item.head)),
+        start(head_start + item.first_query * p.out.token_stride),
         queries(p.queries - item.first_query) {}
 
   __device__ __forceinline__ void store(int query, int column, const float (&v)[4]) const {
@@ -22,7 +24,7 @@ struct Output {
 };
 
 // Neighbouring lanes trade halves of two pieces, so that four of them fill a sector.
-DEVICE void store_alone(const Output &out, const Attender &me, int first_row) {
+DEVICE void store_alone(const Output &out, const Softmax &me, int first_row) {
   bool is_odd = me.lane % 2;
   UNROLL for (int row = 0; row < 2 * SLABS; row++) {
     float factor = factor_for(out.p, me.whole_total(row / 2, row % 2));
@@ -40,14 +42,17 @@ DEVICE void store_alone(const Output &out, const Attender &me, int first_row) {
   }
 }
 
+// Not __syncthreads: the block may also have a warp that only loads.
+DEVICE void sync_warps() { asm volatile("bar.sync 1, %0;" ::"n"(THREADS) : "memory"); }
+
 // Joins the warps that had the same queries, in a fixed order.
-DEVICE void merge_and_store(const Output &out, const Attender &me, float *memory, int first_row,
+DEVICE void merge_and_store(const Output &out, const Softmax &me, float *memory, int first_row,
                             int key_warp) {
   // The sums, and then the peak and the total.
   auto partial_row = [&](int warp, int query) {
     return memory + (warp * QUERIES + query) * (VALUE_COLUMNS + TN_PARTIAL_EXTRA);
   };
-  __syncthreads();  // The partial results overwrite the buffers.
+  sync_warps();  // The partial results overwrite the buffers.
   UNROLL for (int row = 0; row < 2 * SLABS; row++) {
     int slab = row / 2, half = row % 2;
     float2 *to = (float2 *)partial_row(key_warp, first_row + 8 * row + me.lane / 4) + me.lane % 4;
@@ -56,7 +61,7 @@ DEVICE void merge_and_store(const Output &out, const Attender &me, float *memory
     }
     to[4 * PIECES] = {me.peak[slab][half], me.whole_total(slab, half)};
   }
-  __syncthreads();
+  sync_warps();
   constexpr int QUADS = VALUE_COLUMNS / 4;
   UNROLL for (int first = 0; first < QUERIES * QUADS; first += THREADS) {
     u32 at = first + threadIdx.x, query = at / QUADS, column = at % QUADS * 4;

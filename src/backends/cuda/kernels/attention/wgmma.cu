@@ -2,13 +2,18 @@
 // and runs ahead into the block's next item. Each warpgroup takes 64 of an item's queries; with
 // several on a multiprocessor, one's softmax overlaps another's products.
 //   DEPTH, VALUE_DEPTH  of a head
-//   GROUPS              warpgroups
+//   QUERY_GROUPS        warpgroups that take different queries
+//   KEY_GROUPS          warpgroups that share queries and take turns at the keys. Above 1, a block
+//                       has one item, and each slot of the ring always serves the same warpgroup
 //   MIN_BLOCKS          caps the registers so that this many blocks fit on a multiprocessor
 //   MASKS               a type of masks.cuh
 #include "backends/cuda/kernels/attention/params.h"
 
-constexpr int KEYS = TN_GROUP_TOKENS, QUERIES = GROUPS * TN_GROUP_TOKENS, SLABS = 1;
-constexpr int WARPS = 4 * GROUPS, VALUE_COLUMNS = (VALUE_DEPTH + 31) / 32 * 32;
+constexpr int KEYS = TN_GROUP_TOKENS, QUERIES = QUERY_GROUPS * TN_GROUP_TOKENS, SLABS = 1;
+constexpr int QUERY_WARPS = 4 * QUERY_GROUPS, KEY_WARPS = KEY_GROUPS;
+constexpr int THREADS = 32 * QUERY_WARPS * KEY_WARPS, VALUE_COLUMNS = (VALUE_DEPTH + 31) / 32 * 32;
+constexpr int OUT_TYPE = TN_FLOAT16;
+constexpr bool OUT_IS_ALIGNED = true, MERGES = KEY_GROUPS > 1;
 
 // Each of these builds on those above it.
 // clang-format off
@@ -18,11 +23,12 @@ constexpr int WARPS = 4 * GROUPS, VALUE_COLUMNS = (VALUE_DEPTH + 31) / 32 * 32;
 #include "backends/cuda/kernels/attention/items.cuh"
 #include "backends/cuda/kernels/attention/softmax.cuh"
 #include "backends/cuda/kernels/attention/group.cuh"
+#include "backends/cuda/kernels/attention/store.cuh"
 // clang-format on
 
 typedef tn_hopper_attention_launch Launch;
 
-constexpr int QUERY_SLOTS = 2, QUERY_BYTES = KEY_PANELS * QUERIES * ROW_BYTES;
+constexpr int QUERY_SLOTS = MERGES ? 1 : 2, QUERY_BYTES = KEY_PANELS * QUERIES * ROW_BYTES;
 constexpr int VALUES_AT = KEY_PANELS * PANEL_BYTES,
               STEP_BYTES = VALUES_AT + VALUE_PANELS * PANEL_BYTES;
 constexpr int WARP_PANEL_BYTES = 16 * ROW_BYTES, WARP_BYTES = VALUE_PANELS * WARP_PANEL_BYTES;
@@ -60,9 +66,11 @@ struct Layout {
   Queue<STEP_BYTES> steps;
 
   __device__ Layout(int stages) : results(shared_base()) {
-    queries.first = results + WARPS * WARP_BYTES, queries.slots = QUERY_SLOTS;
+    constexpr int PARTIAL_BYTES = KEY_GROUPS * QUERIES * (VALUE_COLUMNS + TN_PARTIAL_EXTRA) * 4;
+    queries.first = results + (MERGES ? 0 : QUERY_WARPS * WARP_BYTES), queries.slots = QUERY_SLOTS;
     steps.first = queries.first + QUERY_SLOTS * QUERY_BYTES, steps.slots = stages;
     queries.barriers = steps.first + stages * STEP_BYTES;
+    if (MERGES) queries.barriers = max(queries.barriers, results + PARTIAL_BYTES);
     steps.barriers = queries.barriers + 16 * QUERY_SLOTS;
   }
 };
@@ -70,7 +78,8 @@ struct Layout {
 DEVICE void produce(const Launch &launch, Layout &shared) {
   const Params &p = launch.launch;
   prefetch_map(launch.queries), prefetch_map(launch.keys);
-  prefetch_map(launch.values), prefetch_map(launch.out);
+  prefetch_map(launch.values);
+  if (!MERGES) prefetch_map(launch.out);
   ROLLED for (int index = blockIdx.x; index < p.items; index += gridDim.x) {
     Item item(p, index);
     u32 starts[FIRST_MASK];
@@ -96,7 +105,8 @@ DEVICE void produce(const Launch &launch, Layout &shared) {
 }
 
 // Each warp has its own buffer and issues its own stores. The copy engine drops what lies outside.
-DEVICE void store(const Launch &launch, const Softmax &me, u32 buffer, u32 head, int query) {
+DEVICE void store_staged(const Launch &launch, const Softmax &me, u32 buffer, u32 start,
+                         int query) {
   float factors[] = {factor_for(me.p, me.whole_total(0, 0)),
                      factor_for(me.p, me.whole_total(0, 1))};
   await_stores<0>();
@@ -115,50 +125,57 @@ DEVICE void store(const Launch &launch, const Softmax &me, u32 buffer, u32 head,
   }
   fence_for_copies();
   __syncwarp();
-  u32 start = matrix_start(me.p.out, head) / TN_OCTET;
   if (!elect_one()) return;
   UNROLL for (int i = 0; i < VALUE_PANELS; i++) {
-    store_box(launch.out, i * PANEL_WIDTH, query, start, buffer + i * WARP_PANEL_BYTES);
+    store_box(launch.out, i * PANEL_WIDTH, query, start / TN_OCTET, buffer + i * WARP_PANEL_BYTES);
   }
 }
 
-DEVICE void consume(const Launch &launch, Layout &shared, int warp) {
+DEVICE void consume(const Launch &launch, Layout &shared, int warp, int key_group) {
   const Params &p = launch.launch;
-  int group_row = warp / 4 * TN_GROUP_TOKENS;
-  if (Masks::COUNT) await_previous_kernel();
-  ROLLED for (int index = blockIdx.x; index < p.items; index += gridDim.x) {
+  int group_row = warp / 4 * TN_GROUP_TOKENS, index = blockIdx.x;
+  shared.steps.ring.skip(key_group, launch.stages);
+  ROLLED do {
     Item item(p, index);
     Masks masks(p, item.head, FIRST_MASK);
+    Output out(p, item);
     Group me(p, shared.queries.slot() + group_row * ROW_BYTES);
     int query = item.first_query + 16 * warp;
     int end = item.keys_for(p, item.first_query + group_row, TN_GROUP_TOKENS);
-    masks.fetch(0);
+    if (Masks::COUNT && index == blockIdx.x) await_previous_kernel();
+    masks.fetch(key_group * KEYS);
     shared.queries.await();
-    ROLLED for (int key = 0; key < item.keys; key += KEYS) {
+    ROLLED for (int key = key_group * KEYS; key < item.keys; key += KEY_GROUPS * KEYS) {
       Masks now = masks;
-      masks.fetch(key + KEYS);
+      masks.fetch(key + KEY_GROUPS * KEYS);
       shared.steps.await();
       u32 keys = shared.steps.slot();
       me.attend(keys, keys + VALUES_AT, now, {query, key, 0}, end - key);
       shared.steps.release();
+      UNROLL for (int i = 1; i < KEY_GROUPS; i++) shared.steps.next();
     }
+    if (MERGES)
+      return merge_and_store(out, me, (float *)__cvta_shared_to_generic(shared.results), 16 * warp,
+                             key_group);
     shared.queries.release();
-    if (query < p.queries) store(launch, me, shared.results + warp * WARP_BYTES, item.head, query);
+    if (query < p.queries)
+      store_staged(launch, me, shared.results + warp * WARP_BYTES, out.head_start, query);
   }
+  while ((index += gridDim.x) < p.items);
   // Shared memory must outlive the stores that read it.
   await_stores<0>();
 }
 
-KERNEL(32 * (WARPS + 1), MIN_BLOCKS) attention(PARAMS Launch launch) {
+KERNEL(THREADS + 32, MIN_BLOCKS) attention(PARAMS Launch launch) {
   allow_next_kernel();
   Layout shared(launch.stages);
   if (threadIdx.x < 2 * (QUERY_SLOTS + launch.stages))
-    barrier_init(shared.queries.barriers + 8 * threadIdx.x, threadIdx.x % 2 ? WARPS : 1);
+    barrier_init(shared.queries.barriers + 8 * threadIdx.x, threadIdx.x % 2 ? QUERY_WARPS : 1);
   asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
   __syncthreads();
   int warp = __shfl_sync(~0u, threadIdx.x / 32, 0);  // The shuffle proves it uniform.
-  if (warp < WARPS)
-    consume(launch, shared, warp);
+  if (warp < THREADS / 32)
+    consume(launch, shared, MERGES ? warp % QUERY_WARPS : warp, MERGES ? warp / QUERY_WARPS : 0);
   else if (elect_one())
     produce(launch, shared);
 }

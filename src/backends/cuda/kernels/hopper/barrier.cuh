@@ -27,6 +27,18 @@ DEVICE void barrier_wait(u32 barrier, u32 parity) {
   } while (!done);
 }
 
+// Whether barrier_wait would return at once.
+DEVICE bool barrier_test(u32 barrier, u32 parity) {
+  u32 done;
+  asm volatile(
+      "{ .reg .pred p; mbarrier.test_wait.parity.shared::cta.b64 p, [%1], %2; selp.u32 %0, 1, 0, "
+      "p; }"
+      : "=r"(done)
+      : "r"(barrier), "r"(parity)
+      : "memory");
+  return done;
+}
+
 // A place in a ring of slots, each of which has barriers.
 struct Ring {
   int slot = 0;

@@ -14,9 +14,6 @@ static const block_shape shapes[] = {
     // Few heads: warps split the keys, to occupy the GPU.
     {1, 1, 8, 16, TN_FITS},
     {1, 1, 4, 32, TN_FITS},
-    {1, 1, 8, 32, TN_FITS},
-    {2, 1, 8, 16, TN_FITS},
-    {2, 1, 8, 32, TN_FITS},
     {2, 1, 4, 32, TN_FITS_ANY_SHAPE},
     {2, 1, 4, 64, TN_FITS_ANY_SHAPE},
     {2, 1, 2, 64, TN_FITS},

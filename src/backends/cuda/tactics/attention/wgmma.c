@@ -1,15 +1,28 @@
-// FusedAttention in float16 on Hopper, by kernels/attention/wgmma.cu. Variant n has n + 1
-// warpgroups.
+// FusedAttention in float16 on Hopper, by kernels/attention/wgmma.cu.
 #include "backends/cuda/tactics/attention/common.h"
 #include "backends/cuda/tactics/tensor_map.h"
 
 // The options. PER_SM bounds the grid, and a block takes item after item.
 enum { STAGES, PER_SM };
-enum { VARIANTS = 4, PANEL_WIDTH = TN_BLOCK_BYTES / 2, WARP_ROWS = 16 };
+enum { PANEL_WIDTH = TN_BLOCK_BYTES / 2, WARP_ROWS = 16 };
+
+static const struct {
+  int query_groups, key_groups;
+  tn_fit fit;
+} variants[] = {
+    // Few heads: warpgroups split the keys, to occupy a multiprocessor.
+    {1, 2, TN_FITS_ANY_SHAPE},
+    {1, 4, TN_FITS_ANY_SHAPE},
+    // Many heads.
+    {1, 1, TN_FITS_ANY_SHAPE},
+    {2, 1, TN_FITS_ANY_SHAPE},
+    {3, 1, TN_FITS},
+    {4, 1, TN_FITS},
+};
 
 typedef struct {
   const tn_attention_params *params;
-  int groups, threads, registers;
+  int query_groups, key_groups, queries, threads, registers;
   int min_blocks;  // 0 if not even one has the registers.
   int64_t key_panels, value_panels, value_columns;
 } block_shape;
@@ -17,23 +30,29 @@ typedef struct {
 // Mirrors Layout in wgmma.cu.
 static int64_t shared_bytes(const block_shape *b, int64_t stages) {
   enum { BARRIER_BYTES = 256 };
-  int64_t panels = b->groups * (2 * b->key_panels + b->value_panels) +
-                   stages * (b->key_panels + b->value_panels);
-  return panels * TN_GROUP_TOKENS * TN_BLOCK_BYTES + BARRIER_BYTES;
+  int64_t own = b->key_groups > 1 ? b->key_panels : 2 * b->key_panels + b->value_panels;
+  int64_t panels = b->query_groups * own + stages * (b->key_panels + b->value_panels);
+  int64_t partials = (int64_t)b->key_groups * b->queries * (b->value_columns + TN_PARTIAL_EXTRA) *
+                     (int64_t)sizeof(float);
+  return tn_max(panels * TN_GROUP_TOKENS * TN_BLOCK_BYTES, b->key_groups > 1 ? partials : 0) +
+         BARRIER_BYTES;
 }
 
 // The most that leave room for so many blocks on a multiprocessor.
 static int stages_for(const block_shape *b, int blocks) {
   enum { MOST_STAGES = 8 };
-  int64_t room = tn_hopper_block_bytes(blocks) - shared_bytes(b, 0);
-  return (int)tn_min(room / (shared_bytes(b, 1) - shared_bytes(b, 0)), MOST_STAGES);
+  int stages = MOST_STAGES;
+  while (stages && shared_bytes(b, stages) > tn_hopper_block_bytes(blocks)) stages -= b->key_groups;
+  return stages;
 }
 
 static block_shape shape_of(const tn_site *site, int variant) {
   // Each of four schedulers has its own registers.
   enum { SPARE_REGISTERS = 28, SCHEDULER_REGISTERS = 16384 / 32, MOST_BLOCKS = 3 };
-  block_shape b = {site->node->params, .groups = variant + 1};
-  b.threads = 128 * b.groups + 32;
+  block_shape b = {site->node->params, variants[variant].query_groups,
+                   variants[variant].key_groups};
+  b.queries = b.query_groups * TN_GROUP_TOKENS;
+  b.threads = 128 * b.query_groups * b.key_groups + 32;
   b.key_panels = tn_ceil_div(b.params->depth, PANEL_WIDTH);
   b.value_panels = tn_ceil_div(b.params->value_depth, PANEL_WIDTH);
   b.value_columns = tn_round_up(b.params->value_depth, 32);
@@ -53,15 +72,15 @@ static tn_fit fit(const tn_site *site, int variant) {
       tn_site_format(site, output)->type != TN_FLOAT16 || !tn_attention_has_rows(site) ||
       !shape_of(site, variant).min_blocks)
     return TN_UNFIT;
-  return variant < 2 ? TN_FITS_ANY_SHAPE : TN_FITS;
+  return variants[variant].fit;
 }
 
 static tn_effort effort_of(const tn_site *site, const block_shape *b, const tn_attention_work *work,
                            const int *options) {
-  int64_t blocks =
-      tn_min(work->items, (int64_t)options[PER_SM] * tn_gpu_of(site->backend)->multiprocessors);
+  int64_t most = (int64_t)options[PER_SM] * tn_gpu_of(site->backend)->multiprocessors;
+  int64_t blocks = b->key_groups > 1 ? work->items : tn_min(work->items, most);
   double each = (double)work->items / (double)blocks;
-  double steps = ceil(work->keys_seen / 16) / (TN_GROUP_TOKENS / 16.0);
+  double steps = ceil(work->keys_seen / 16) / (TN_GROUP_TOKENS / 16.0) / b->key_groups;
   double step = TN_GROUP_TOKENS / 2.0 * tn_attention_score_cost(site) + 60 +
                 (double)(b->params->depth + b->value_columns) / 2;
   double tokens = (double)work->queries + work->keys_seen * (double)work->tiles / TN_CACHE_GAIN;
@@ -79,21 +98,23 @@ static void propose(const tn_site *site, const tn_call *call, tn_choice choice,
                     tn_choices *choices) {
   const tn_gpu *gpu = tn_gpu_of(site->backend);
   block_shape b = shape_of(site, choice.variant);
-  tn_attention_work work = tn_attention_work_of(call, b.groups * TN_GROUP_TOKENS);
-  bool has_idle_group = work.queries <= (int64_t)choice.variant * TN_GROUP_TOKENS;
+  tn_attention_work work = tn_attention_work_of(call, b.queries);
+  bool has_idle_group = work.queries <= b.queries - TN_GROUP_TOKENS ||
+                        work.keys <= (int64_t)b.key_groups / 2 * TN_GROUP_TOKENS;
   if (!work.keys || !tn_call_is_small(call) || has_idle_group) return;
   int *options = choice.options;
   options[PER_SM] = (int)tn_min(b.min_blocks, tn_ceil_div(work.items, gpu->multiprocessors));
   int64_t rounds = tn_ceil_div(work.items, (int64_t)options[PER_SM] * gpu->multiprocessors);
-  options[STAGES] = (int)tn_min(stages_for(&b, options[PER_SM]),
-                                rounds * tn_ceil_div(work.keys, TN_GROUP_TOKENS));
+  int64_t steps = (b.key_groups > 1 ? 1 : rounds) * tn_ceil_div(work.keys, TN_GROUP_TOKENS);
+  options[STAGES] = (int)tn_min(stages_for(&b, options[PER_SM]), steps);
   tn_effort effort = effort_of(site, &b, &work, options);
   choice.seconds = tn_effort_seconds(gpu, &effort);
   tn_choices_offer(choices, choice);
 }
 
 static void describe(const tn_choice *choice, tn_phrase *phrase) {
-  tn_phrase_add(phrase, " queries%d stages%d", (choice->variant + 1) * TN_GROUP_TOKENS,
+  tn_phrase_add(phrase, " queries%dx%d keys%dx%d stages%d", variants[choice->variant].query_groups,
+                TN_GROUP_TOKENS, variants[choice->variant].key_groups, TN_GROUP_TOKENS,
                 choice->options[STAGES]);
   if (choice->options[PER_SM] > 1) tn_phrase_add(phrase, " x%d", choice->options[PER_SM]);
 }
@@ -101,7 +122,8 @@ static void describe(const tn_choice *choice, tn_phrase *phrase) {
 static void write_source(const tn_site *site, int variant, tn_text *source) {
   block_shape b = shape_of(site, variant);
   tn_source_attention(source, site);
-  tn_source_define(source, "GROUPS", b.groups);
+  tn_source_define(source, "QUERY_GROUPS", b.query_groups);
+  tn_source_define(source, "KEY_GROUPS", b.key_groups);
   tn_source_define(source, "MIN_BLOCKS", b.min_blocks);
   tn_source_include(source, "attention/wgmma.cu");
 }
@@ -117,7 +139,7 @@ static tn_status map_tensors(const tn_call *call, const block_shape *b,
   } maps[] = {
       {&call->args.in[TN_QUERIES],
        {b->params->depth, l->queries, l->inputs[TN_QUERIES].token_stride},
-       b->groups * TN_GROUP_TOKENS,
+       b->queries,
        &p->queries},
       {&call->args.in[TN_KEYS],
        {b->params->depth, l->keys, l->inputs[TN_KEYS].token_stride},
@@ -139,7 +161,7 @@ static tn_status map_tensors(const tn_call *call, const block_shape *b,
 
 static tn_status configure(const tn_job *job, tn_launches *launches) {
   block_shape b = shape_of(&job->site, job->choice.variant);
-  tn_attention_work work = tn_attention_work_of(&job->call, b.groups * TN_GROUP_TOKENS);
+  tn_attention_work work = tn_attention_work_of(&job->call, b.queries);
   tn_hopper_attention_launch params = {.launch = tn_attention_launch_of(job, &work),
                                        .stages = job->choice.options[STAGES]};
   TN_TRY(map_tensors(&job->call, &b, &params));
@@ -151,7 +173,7 @@ static tn_status configure(const tn_job *job, tn_launches *launches) {
 
 const tn_cuda_tactic tn_cuda_attention_wgmma = {
     {.name = "attention-wgmma",
-     .variant_count = VARIANTS,
+     .variant_count = TN_COUNT(variants),
      .fit = fit,
      .propose = propose,
      .describe = describe},
