@@ -4,12 +4,14 @@ import numpy as np
 import pytest
 from compare import assert_close
 from nets import Net, reference
+from transformer_nets import BATCH_AND_LENGTH, dense, self_attention
 
 import tenon
 
 pytestmark = pytest.mark.gpu
 
 REPEATS = 1000
+WIDTH = 192
 PICTURE = (3, 112, 112)
 SAME = {"pads": [1] * 4}
 
@@ -57,14 +59,23 @@ def network():
     return net.finish([features, scores])
 
 
-@pytest.mark.parametrize("precision", ["fp16", "tf32"])
-def test_a_thousand_runs_give_the_same_bits(device, precision):
-    net, shapes = network(), {"x": [(1, *PICTURE), (8, *PICTURE)]}
+def transformer():
+    """With enough blocks that their steps are tuned together."""
+    net, ones = Net(), np.ones(WIDTH, np.float32)
+    x = dense(net, net.input(1, 1, 8, name="x", dynamic=BATCH_AND_LENGTH), 8, WIDTH)
+    for _ in range(6):
+        x = self_attention(net, net.LayerNormalization(x, ones), WIDTH // 64, 64)
+        hidden = net.Relu(dense(net, net.LayerNormalization(x, ones), WIDTH, 2 * WIDTH))
+        x = net.Add(dense(net, hidden, 2 * WIDTH, WIDTH), x)
+    return net.finish([dense(net, x, WIDTH, 4)])
+
+
+def check_repeats(net, device, precision, tuned, untuned):
     model = net.model()
-    with tenon.build(model, device=device, precision=precision, shapes=shapes) as engine:
-        for batch in (1, 8, 3):
+    with tenon.build(model, device=device, precision=precision, shapes={"x": tuned}) as engine:
+        for shape in *tuned, untuned:
             # They take turns, so a kernel that reads too early finds another input's values.
-            inputs = [{"x": net.normal(batch, *PICTURE)} for _ in range(3)]
+            inputs = [{"x": net.normal(*shape)} for _ in range(3)]
             firsts = [engine.run(feeds) for feeds in inputs]
             for feeds, first in zip(inputs, firsts, strict=True):
                 assert_close(first, reference(model, feeds), 5e-3)
@@ -72,4 +83,13 @@ def test_a_thousand_runs_give_the_same_bits(device, precision):
                 first = firsts[turn % len(inputs)]
                 for name, got in engine.run(inputs[turn % len(inputs)]).items():
                     is_same = np.array_equal(got.view(np.uint32), first[name].view(np.uint32))
-                    assert is_same, f"'{name}' differs in run {turn} at batch {batch}"
+                    assert is_same, f"'{name}' differs in run {turn} at {shape}"
+
+
+@pytest.mark.parametrize("precision", ["fp16", "tf32"])
+def test_a_thousand_runs_give_the_same_bits(device, precision):
+    check_repeats(network(), device, precision, [(1, *PICTURE), (8, *PICTURE)], (3, *PICTURE))
+
+
+def test_those_of_a_transformer_do_too(device):
+    check_repeats(transformer(), device, "fp16", [(1, 197, 8), (70, 130, 8)], (2, 700, 8))

@@ -1,7 +1,8 @@
 // Softmax and norms. A team of threads holds a row in registers, so that it is read only once.
 //   KIND                      SOFTMAX, SOFTMAX_OR_ZERO, LOG_SOFTMAX, LAYER_NORM or RMS_NORM
 //   OCTETS                    that each thread holds
-//   LENGTH, TEAM_BITS, GAP_BITS  of a row and its team; LENGTH is 0 unless every shape has the same
+//   LENGTH                    of a row, if every shape has the same, or else 0
+//   TEAM_BITS, GAP_BITS       of the team for that length
 //   X_TYPE, X_ALIGNED         of the input
 //   SCALE_TYPE, BIAS_TYPE     0 if the norm has none
 //   IS_ROUNDED                the result is stored as float16
@@ -181,8 +182,9 @@ DEVICE void norm(const tn_rows_params &p) {
   Affine affine[OCTETS];
   Coming coming;
   Place own(p, blockIdx.x);
-  UNROLL for (int k = 0; k < OCTETS && HOLDS_WEIGHTS; k++) affine[k].fetch(
-      p, own.first + k * own.step);
+  UNROLL for (int k = 0; k < OCTETS && HOLDS_WEIGHTS; k++) {
+    affine[k].fetch(p, own.first + k * own.step);
+  }
   pin(own.start);
   await_previous_kernel();
   if (LOOKS_AHEAD) coming.fetch(p, own);

@@ -46,7 +46,7 @@ static const tn_wgmma_shape shapes[] = {
     {128, 32, 1, 2, 1, SLIDING, TN_FITS_ANY_SHAPE},
     {128, 64, 1, 2, 1, SLIDING, TN_FITS_ANY_SHAPE},
     {128, 128, 1, 2, 1, SLIDING, TN_FITS_ANY_SHAPE},
-    // A transformer's few tokens: its widths are often multiples of 96.
+    // A transformer's few tokens. Its widths are often multiples of 96.
     {64, 96, 1, 1, 1, DIRECT, TN_FITS},
     {64, 96, 1, 1, 2, DIRECT, TN_FITS},
     {64, 96, 1, 1, 3, DIRECT, TN_FITS},

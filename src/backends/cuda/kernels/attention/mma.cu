@@ -56,7 +56,7 @@ KERNEL(THREADS, MIN_BLOCKS) attention(PARAMS Params p) {
       fetcher.copy_queries();
       fetcher.copy_chunk();
     }
-    // Not just before the wait in the loop, where ptxas would move it behind that.
+    // Not at the top of the loop: ptxas would move its loads behind the wait there.
     masks.fetch(first_key);
     int key = first_key;
     ROLLED do {

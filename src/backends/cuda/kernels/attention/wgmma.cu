@@ -83,8 +83,9 @@ DEVICE void produce(const Launch &launch, Layout &shared) {
   ROLLED for (int index = blockIdx.x; index < p.items; index += gridDim.x) {
     Item item(p, index);
     u32 starts[FIRST_MASK];
-    UNROLL for (int i = 0; i < FIRST_MASK; i++) starts[i] =
-        matrix_start(p.inputs[i], item.head) / TN_OCTET;
+    UNROLL for (int i = 0; i < FIRST_MASK; i++) {
+      starts[i] = matrix_start(p.inputs[i], item.head) / TN_OCTET;
+    }
     shared.queries.claim();
     if (index == blockIdx.x) await_previous_kernel();
     UNROLL for (int i = 0; i < KEY_PANELS; i++) {

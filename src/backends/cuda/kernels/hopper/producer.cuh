@@ -84,6 +84,7 @@ DEVICE int load_first_lap(const Params &p, const Layout &shared, const Work &wor
   bool is_matrix = !HAS_PROLOGUE && TAPS == 1 && !p.im2col && p.own_steps == p.steps;
   u32 to = shared.pixels(panels), full = shared.full(panels), last = shared.full(end - 1);
   int column = input.channel + PANEL_WIDTH * input.block;
+  // Called in each branch, so that the choice between them is made before the wait too.
   auto begin = [&] {
     await_previous_kernel();
     UNROLL for (int panel = 0; panel < PANELS; panel++) {
