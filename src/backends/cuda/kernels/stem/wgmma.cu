@@ -11,6 +11,7 @@
 // Weights of zero fill a row of the window up to a multiple of four taps. So a pixel that is not
 // finite also spoils the sums whose windows end just before it.
 
+#include "backends/cuda/kernels/hopper/warpgroup.cuh"
 #include "backends/cuda/kernels/stem/picture.cuh"
 
 constexpr int THREADS = TN_STRIP_THREADS, ROW_STEPS = (TAPS_X + 3) / 4, STEPS = TAPS_Y * ROW_STEPS;
@@ -26,23 +27,17 @@ typedef u32 Line[TN_STRIP_SUMS / 4];
 // Bits 0-13: address / 16. Bits 16-29: the same from one half of the depth to the other. Bits
 // 32-45: the same from eight columns to the next eight. There is no swizzle.
 DEVICE u64 descriptor(u32 ring, u32 offset) {
-  return (((ring & 0x3ffff) >> 4 | 1 << 16) + offset / 16) | 8ull << 32;
+  return ((descriptor_start(ring) | 1 << 16) + offset / 16) | 8ull << 32;
 }
 
 // 64 outputs of 64 columns gain four taps.
 DEVICE void wgmma(float (&d)[32], uint4 weights, u64 pixels) {
-#define D4(i) "+f"(d[i]), "+f"(d[i + 1]), "+f"(d[i + 2]), "+f"(d[i + 3])
   asm volatile(
       "wgmma.mma_async.sync.aligned.m64n64k16.f32.f16.f16 {%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, "
       "%10, %11, %12, %13, %14, %15, %16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, "
       "%28, %29, %30, %31}, {%32, %33, %34, %35}, %36, 1, 1, 1, 0;"
-      : D4(0), D4(4), D4(8), D4(12), D4(16), D4(20), D4(24), D4(28)
+      : D32(0)
       : "r"(weights.x), "r"(weights.y), "r"(weights.z), "r"(weights.w), "l"(pixels));
-}
-
-// The compiler does not know that wgmma is asynchronous; this keeps other uses on their side of it.
-DEVICE void pin(float (&d)[32]) {
-  UNROLL for (int i = 0; i < 32; i++) asm volatile("" : "+f"(d[i])::"memory");
 }
 
 struct Strip {
@@ -82,12 +77,13 @@ struct Strip {
     bool exists = tile.sums_y + row < p.y.conv_size;
     UNROLL for (int i = 0; i < 32; i++) d[i] = !exists ? lowest : i % 4 < 2 ? bias.x : bias.y;
     pin(d);
-    asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
+    begin_multiplies();
     UNROLL for (int step = 0; step < STEPS; step++) {
       u64 pixels = descriptor(ring, place(2 * row + step / ROW_STEPS));
       wgmma(d, weights[step], pixels + step % ROW_STEPS * TN_STEM_STEP_TAPS * PIXEL_BYTES / 16);
     }
-    asm volatile("wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;" ::: "memory");
+    commit_multiplies();
+    await_multiplies<0>();
     pin(d);
     UNROLL for (int i = 0; i < 16; i++) {
       line[i] = pack_pair(d[i / 2 * 4 + i % 2], d[i / 2 * 4 + i % 2 + 2]);

@@ -24,6 +24,7 @@ tn_attention_work tn_attention_work_of(const tn_call *call, int block_queries) {
   w.tiles = tn_ceil_div(w.queries, block_queries);
   w.items = w.heads * w.tiles;
   w.keys_seen = (double)w.keys * (skips_future(call->params) ? 0.5 + 0.5 / (double)w.tiles : 1);
+  w.tokens_moved = (double)w.queries + w.keys_seen * (double)w.tiles / TN_CACHE_GAIN;
   return w;
 }
 

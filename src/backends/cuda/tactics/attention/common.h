@@ -11,6 +11,7 @@ typedef struct {
   int64_t heads, queries, keys;
   int64_t tiles, items;  // Of one head, and of all.
   double keys_seen;      // By an item, on average.
+  double tokens_moved;   // For a head. Keys that several items read mostly come from the cache.
 } tn_attention_work;
 
 tn_attention_work tn_attention_work_of(const tn_call *call, int block_queries);

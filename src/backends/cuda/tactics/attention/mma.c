@@ -93,16 +93,14 @@ static tn_effort effort_of(const tn_site *site, const problem *p, int per_sm) {
   int64_t blocks =
       per_sm ? tn_min(items, (int64_t)per_sm * tn_gpu_of(site->backend)->multiprocessors) : items;
   double each = ceil((double)items / (double)blocks), steps = fmax(p->work.keys_seen / p->chunk, 1);
-  double tokens =
-      (double)p->work.queries + p->work.keys_seen * (double)p->work.tiles / TN_CACHE_GAIN;
-  return (tn_effort){
-      .blocks = blocks,
-      .shared_bytes = shared_bytes(p, p->work.keys > p->chunk, blocks < items),
-      .threads = p->threads,
-      .registers = p->registers,
-      .instructions = each * instructions_of(site, p, steps),
-      .round_trips = 1 + 0.25 * each * steps,
-      .bytes = (double)p->work.heads * (p->key_chunks + p->value_chunks) * TN_CHUNK_BYTES * tokens};
+  return (tn_effort){.blocks = blocks,
+                     .shared_bytes = shared_bytes(p, p->work.keys > p->chunk, blocks < items),
+                     .threads = p->threads,
+                     .registers = p->registers,
+                     .instructions = each * instructions_of(site, p, steps),
+                     .round_trips = 1 + 0.25 * each * steps,
+                     .bytes = (double)p->work.heads * (p->key_chunks + p->value_chunks) *
+                              TN_CHUNK_BYTES * p->work.tokens_moved};
 }
 
 // A chunk's offsets are reckoned in 32 bits, as bytes.

@@ -83,7 +83,6 @@ static tn_effort effort_of(const tn_site *site, const block_shape *b, const tn_a
   double steps = ceil(work->keys_seen / 16) / (TN_GROUP_TOKENS / 16.0) / b->key_groups;
   double step = TN_GROUP_TOKENS / 2.0 * tn_attention_score_cost(site) + 60 +
                 (double)(b->params->depth + b->value_columns) / 2;
-  double tokens = (double)work->queries + work->keys_seen * (double)work->tiles / TN_CACHE_GAIN;
   return (tn_effort){
       .blocks = blocks,
       .shared_bytes = shared_bytes(b, options[STAGES]),
@@ -91,7 +90,8 @@ static tn_effort effort_of(const tn_site *site, const block_shape *b, const tn_a
       .registers = b->registers,
       .instructions = ceil(each) * (steps * step + 150) * (b->threads - 32) / b->threads,
       .round_trips = 2 + 0.25 * each * steps,
-      .bytes = (double)(work->heads * (b->params->depth + b->params->value_depth)) * 2 * tokens};
+      .bytes = (double)(work->heads * (b->params->depth + b->params->value_depth)) * 2 *
+               work->tokens_moved};
 }
 
 static void propose(const tn_site *site, const tn_call *call, tn_choice choice,
