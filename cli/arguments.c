@@ -74,7 +74,7 @@ static void set_workspace(arguments *args, const option *o, char *value) {
     double bytes = number * units[i].bytes;
     if (strcasecmp(unit, units[i].name) != 0 || !(bytes < 0x1p62)) continue;
     // To the library 0 is the default, and no tactic can use one byte.
-    args->build.workspace_limit = bytes < 1 ? 1 : (size_t)bytes;
+    args->build.workspace = bytes < 1 ? 1 : (size_t)bytes;
     return;
   }
   refuse_value(o, value, "a size such as 512MiB");

@@ -86,7 +86,7 @@ def test_the_file_is_as_documented(tenon, engine):
 @pytest.mark.parametrize("file", sorted(DATA.glob("format-?.engine")), ids=lambda path: path.name)
 def test_a_file_of_each_format_version_opens_whole(tenon, device, file):
     described = tenon.inspect(file, "--device", device)
-    assert (described["precision"], described["workspace_limit"]) == ("fp16", 2**20)
+    assert (described["precision"], described["workspace"]) == ("fp16", 2**20)
     assert described["metadata"] == {"labels": "0123456789"}
     assert described["inputs"][0]["max_shape"] == [64, 1, 8, 8]
     assert [plan["input_shapes"] for plan in described["plans"]] == [

@@ -69,7 +69,7 @@ def test_options_reach_the_engine():
         threads=1,
     )
     facts = engine.describe()
-    assert (facts["precision"], facts["workspace_limit"]) == ("fp16", 4096)
+    assert (facts["precision"], facts["workspace"]) == ("fp16", 4096)
     assert facts["metadata"] == {"author": "Zoë"}
     assert [plan["input_shapes"] for plan in facts["plans"]] == [[[2, 4]], [[5, 4]]]
     assert (facts["inputs"][0]["min_shape"], facts["inputs"][0]["max_shape"]) == ([2, 4], [8, 4])

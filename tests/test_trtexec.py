@@ -69,7 +69,7 @@ def test_a_saved_engine_gives_the_models_outputs_and_profile(trtexec, tenon, dev
     built = trtexec(f"--onnx={DIGITS}", f"--saveEngine={engine}", *profile, *flags).stdout
     assert "Engine built in" in built and "Throughput" not in built
     described = tenon.inspect(engine, "--device", device)
-    assert (described["precision"], described["workspace_limit"]) == ("fp32", 3 << 29)
+    assert (described["precision"], described["workspace"]) == ("fp32", 3 << 29)
     assert described["inputs"][0]["max_shape"] == [16, 1, 8, 8]
 
     images = np.load(DIGITS.with_name("samples.npy"))[:3]

@@ -30,7 +30,7 @@ APPLY(add_word_to, add_word(&SETTING(word_list), value))
 APPLY(add_shapes, parse_shapes(f->name, value, &SETTING(shape_list)))
 APPLY(add_entries, parse_entries(f->name, value, &SETTING(entry_list)))
 APPLY(set_prototxt, s->model.file = value; s->is_caffe = true)
-APPLY(set_workspace, s->model.build.workspace_limit = parse_mebibytes(f->name, value))
+APPLY(set_workspace, s->model.build.workspace = parse_mebibytes(f->name, value))
 // clang-format on
 
 static void add_outputs(settings *s, const flag *f, char *value) {
@@ -48,7 +48,7 @@ static void set_pools(settings *s, const flag *f, char *value) {
     size_t pool = 0, bytes = parse_mebibytes(f->name, list.items[i].value);
     while (pool < COUNT(pools) && strcmp(pools[pool], list.items[i].name) != 0) pool++;
     if (pool == COUNT(pools)) fail(EXIT_USAGE, "%s has no pool '%s'", f->name, list.items[i].name);
-    if (!pool) s->model.build.workspace_limit = bytes;
+    if (!pool) s->model.build.workspace = bytes;
   }
   free(list.items);
 }

@@ -42,10 +42,10 @@ typedef struct tn_failure *tn_status;
 typedef enum tn_code {
   TN_OK = 0,
   TN_INVALID_ARGUMENT = 1,  // A name, shape, buffer, option or input value does not fit.
-  TN_INVALID_FILE = 2,      // A model or an engine is malformed or damaged.
+  TN_INVALID_FORMAT = 2,    // A model or an engine is malformed or damaged.
   TN_UNSUPPORTED = 3,       // Valid, but beyond this release or one of its limits.
   TN_OUT_OF_MEMORY = 4,
-  TN_IO_ERROR = 5,
+  TN_FILE_ERROR = 5,
   TN_UNAVAILABLE = 6,  // A GPU, the driver or NVRTC is missing, or was lost to a fork.
   TN_BUSY = 7,         // Another thread is using the context.
   TN_CANCELLED = 8,    // The progress callback returned false.
@@ -248,7 +248,7 @@ typedef struct tn_build_options {
   const char *const *outputs;
   size_t output_count;
 
-  size_t workspace_limit;  // Scratch bytes that one step may use. 0: 1 GiB.
+  size_t workspace;  // Scratch bytes that one step may use. 0: 1 GiB.
 
   // Also compiles kernels for this kind of GPU ("sm_87"), which need not be present.
   const char *target;

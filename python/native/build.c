@@ -95,7 +95,7 @@ PyObject *engine_build(PyObject *Py_UNUSED(module), PyObject *args, PyObject *ke
       !follow_log_level())
     return NULL;
   o.precision = (tn_precision)precision;
-  o.workspace_limit = (size_t)workspace;
+  o.workspace = (size_t)workspace;
   o.free_batch = free_batch;
   o.loop_limit = (size_t)loop_limit;
   o.weights_path = weights_is_path ? weights : NULL;

@@ -229,22 +229,22 @@ static PyObject *collect(const run *r) {
   return results;
 }
 
-static PyObject *bind_and_run(run *r, PyObject *feeds, PyObject *out, PyObject *stream) {
+static PyObject *bind_and_run(run *r, PyObject *inputs, PyObject *out, PyObject *stream) {
   context *self = r->context;
   if (self->is_on_gpu && !(r->stream = context_stream(self, stream))) return NULL;
-  if (!bind_all(r, &self->inputs, feeds) || !bind_all(r, &self->outputs, out)) return NULL;
+  if (!bind_all(r, &self->inputs, inputs) || !bind_all(r, &self->outputs, out)) return NULL;
   tn_status status;
   WITHOUT_GIL(status = launch(r));
   return succeeded(status) ? collect(r) : NULL;
 }
 
 PyObject *context_submit(PyObject *Py_UNUSED(module), PyObject *args) {
-  PyObject *capsule, *feeds, *out, *stream, *waits;
-  if (!PyArg_UnpackTuple(args, "submit", 5, 5, &capsule, &feeds, &out, &stream, &waits))
+  PyObject *capsule, *inputs, *out, *stream, *waits;
+  if (!PyArg_UnpackTuple(args, "submit", 5, 5, &capsule, &inputs, &out, &stream, &waits))
     return NULL;
   run r = {.context = context_enter(capsule), .waits = waits == Py_True};
   if (!r.context) return NULL;
-  PyObject *results = bind_and_run(&r, feeds, out, stream);
+  PyObject *results = bind_and_run(&r, inputs, out, stream);
   unbind_all(&r, &r.context->inputs);
   unbind_all(&r, &r.context->outputs);
   if (PyErr_Occurred()) Py_CLEAR(results);

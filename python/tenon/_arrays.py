@@ -64,7 +64,7 @@ class Exchange:
     def to_dict(self, arrays: object, are_outputs: int) -> dict[object, object]:
         if isinstance(arrays, Mapping):
             return dict(arrays)
-        what, infos = ("out", self.outputs) if are_outputs else ("feeds", self.inputs)
+        what, infos = ("out", self.outputs) if are_outputs else ("inputs", self.inputs)
         example = ", ".join(f"{info.name!r}: array" for info in infos)
         raise wrong_type(what, arrays, f"a dict, as in {{{example}}}")
 

@@ -47,7 +47,7 @@ class Engine:
         return self._exchange.device
 
     def run(
-        self, feeds: Mapping[str, Any], *, out: Mapping[str, Any] | None = None
+        self, inputs: Mapping[str, Any], *, out: Mapping[str, Any] | None = None
     ) -> dict[str, Any]:
         """Like `Context.run`, but safe from any number of threads at once."""
         idle = self._idle
@@ -58,7 +58,7 @@ class Engine:
         # Outside the handler, or a refusal would show the IndexError as its context.
         context = context or self._create_context()
         try:
-            return _native.submit(context, feeds, out, None, True)
+            return _native.submit(context, inputs, out, None, True)
         finally:
             idle.append(context)
 
@@ -116,18 +116,18 @@ class Context:
         self._handle: _native.ContextHandle | None = handle
 
     def run(
-        self, feeds: Mapping[str, Any], *, out: Mapping[str, Any] | None = None
+        self, inputs: Mapping[str, Any], *, out: Mapping[str, Any] | None = None
     ) -> dict[str, Any]:
         """Runs, waits, and returns every output by name.
 
         Outputs that `out` names are written to those arrays. The others are new: `DeviceArray`s
         if any array given is on the GPU, and NumPy arrays otherwise.
         """
-        return _native.submit(self._open_handle(), feeds, out, None, True)
+        return _native.submit(self._open_handle(), inputs, out, None, True)
 
     def enqueue(
         self,
-        feeds: Mapping[str, Any],
+        inputs: Mapping[str, Any],
         *,
         out: Mapping[str, Any] | None = None,
         stream: object = None,
@@ -137,7 +137,7 @@ class Context:
         `stream` is a CUDA stream or its handle; the default is the context's own. The arrays in
         `out` are ready for later work on that stream, and for anything after `wait`.
         """
-        return _native.submit(self._open_handle(), feeds, out, _arguments.stream(stream), False)
+        return _native.submit(self._open_handle(), inputs, out, _arguments.stream(stream), False)
 
     def wait(self) -> None:
         """Waits for the queued runs, and raises the error that one of them met."""

@@ -131,7 +131,7 @@ def set_input_shape(context: ContextHandle, name: bytes, shape: _Ints, /) -> Non
 def output_shape(context: ContextHandle, name: bytes, /) -> _Ints: ...
 def submit(
     context: ContextHandle,
-    feeds: Mapping[str, Any],
+    inputs: Mapping[str, Any],
     out: Mapping[str, Any] | None,
     stream: int | None,
     waits: bool,

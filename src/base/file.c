@@ -14,12 +14,12 @@
 #include "base/thread.h"
 
 static tn_status system_error(const char *action) {
-  return tn_error(TN_IO_ERROR, "cannot %s: %s", action, strerror(errno));
+  return tn_error(TN_FILE_ERROR, "cannot %s: %s", action, strerror(errno));
 }
 
 static tn_status check_regular(const struct stat *info) {
   if (S_ISREG(info->st_mode)) return NULL;
-  return tn_error(TN_IO_ERROR, "it is a %s, not a file",
+  return tn_error(TN_FILE_ERROR, "it is a %s, not a file",
                   S_ISDIR(info->st_mode) ? "folder" : "pipe or a device");
 }
 
@@ -57,7 +57,7 @@ static tn_status read_exactly(int file, uint64_t offset, tn_blob *blob) {
   int problem = atomic_load(&r.problem);
   if (!problem) return NULL;
   if (problem == ENDED_EARLY)
-    return tn_error(TN_IO_ERROR, "the file shrank while it was being read");
+    return tn_error(TN_FILE_ERROR, "the file shrank while it was being read");
   errno = problem;
   return system_error("read the file");
 }
@@ -68,7 +68,7 @@ static tn_status read_open_file(int file, uint64_t offset, const size_t *size, t
   TN_TRY(check_regular(&info));
   uint64_t length = (uint64_t)info.st_size;
   if (size && (offset > length || *size > length - offset))
-    return tn_error(TN_INVALID_FILE,
+    return tn_error(TN_INVALID_FORMAT,
                     "%zu bytes are needed at offset %" PRIu64 ", but the file has %" PRIu64, *size,
                     offset, length);
   TN_TRY(tn_blob_create(size ? *size : length, out_blob));
@@ -103,7 +103,7 @@ static tn_status write_all(int file, tn_span bytes) {
   for (size_t done = 0; done < bytes.size;) {
     ssize_t put = write(file, bytes.data + done, bytes.size - done);
     if (put < 0 && errno != EINTR)
-      return tn_error(TN_IO_ERROR, "only %zu of %zu bytes could be written: %s", done, bytes.size,
+      return tn_error(TN_FILE_ERROR, "only %zu of %zu bytes could be written: %s", done, bytes.size,
                       strerror(errno));
     if (put > 0) done += (size_t)put;
   }
@@ -132,7 +132,7 @@ static int create_temporary(const char *beside, char path[PATH_MAX]) {
 static tn_status check_size_limit(size_t bytes) {
   struct rlimit limit;
   if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || bytes <= limit.rlim_cur) return NULL;
-  return tn_error(TN_IO_ERROR,
+  return tn_error(TN_FILE_ERROR,
                   "the file needs %zu bytes, but this process may write files of at most %" PRIu64
                   "; raise 'ulimit -f'",
                   bytes, (uint64_t)limit.rlim_cur);
@@ -175,11 +175,11 @@ tn_status tn_file_resolve_beside(const char *neighbour, const char *relative, tn
   tn_text_add(out_path, "%s", relative);
   TN_TRY(tn_text_status(out_path));
   if (relative[0] != '/' && !realpath(out_path->data, real))
-    return tn_error(TN_IO_ERROR, "cannot open '%s': %s", out_path->data, strerror(errno));
+    return tn_error(TN_FILE_ERROR, "cannot open '%s': %s", out_path->data, strerror(errno));
   // Model hubs keep a model and its weights as two links into one other folder.
   if (relative[0] == '/' || !(is_beside(real, folder) || is_beside(real, real_neighbour)))
-    return tn_error(TN_INVALID_FILE, "'%s' is outside the model's folder; move it beside the model",
-                    relative);
+    return tn_error(TN_INVALID_FORMAT,
+                    "'%s' is outside the model's folder; move it beside the model", relative);
   return NULL;
 }
 

@@ -76,7 +76,7 @@ static tn_status run_stage(tn_machine *machine, const tn_stage *stage) {
   tn_status status = stage->plugin ? tn_machine_run_plugin(machine, stage->plugin)
                                    : run_node(machine, stage->part.first);
   // The model passed its rules when it was built, so the inputs are at fault.
-  status = tn_status_recode(status, TN_INVALID_FILE, TN_INVALID_ARGUMENT);
+  status = tn_status_recode(status, TN_INVALID_FORMAT, TN_INVALID_ARGUMENT);
   return tn_status_annotate(status, "%s", tn_node_phrase(stage->part.first).text);
 }
 

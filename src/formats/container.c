@@ -31,7 +31,7 @@ bool tn_engine_recognize(const void *data, size_t bytes) {
 }
 
 static tn_status wrong_length(size_t found, uint64_t expected) {
-  return tn_error(TN_INVALID_FILE,
+  return tn_error(TN_INVALID_FORMAT,
                   "the file %s: it has %zu bytes, but should have %" PRIu64
                   "%s; copy or build it again",
                   found < expected ? "is cut short" : "has bytes added", found, expected,
@@ -39,19 +39,19 @@ static tn_status wrong_length(size_t found, uint64_t expected) {
 }
 
 static tn_status damaged(const char *part) {
-  return tn_error(TN_INVALID_FILE, "the file's %s is damaged; copy or build it again", part);
+  return tn_error(TN_INVALID_FORMAT, "the file's %s is damaged; copy or build it again", part);
 }
 
 static tn_status read_header(tn_span file, header *out) {
   if (!tn_engine_recognize(file.data, file.size)) {
     TN_TRY(tn_recognize_foreign(file, "a Tenon engine"));
-    return tn_error(TN_INVALID_FILE,
+    return tn_error(TN_INVALID_FORMAT,
                     "it is not a Tenon engine; if it is a model, build an engine from it");
   }
   if (file.size < sizeof *out) return wrong_length(file.size, sizeof *out);
   memcpy(out, file.data, sizeof *out);
   if (memcmp(out->magic, TN_ENGINE_MAGIC, sizeof out->magic) != 0)
-    return tn_error(TN_INVALID_FILE,
+    return tn_error(TN_INVALID_FORMAT,
                     "the file's first bytes are damaged, as by writing or copying it in text mode; "
                     "copy it again in binary mode");
   bool has_table = table_end(out->section_count) <= file.size;
@@ -76,7 +76,7 @@ static tn_status check_section(tn_span file, const tn_section *section, size_t e
   for (size_t at = end; at < section->offset; at++)
     if (file.data[at]) return damaged("padding");
   if (tn_hash(0, file.data + section->offset, section->size) == section->checksum) return NULL;
-  return tn_error(TN_INVALID_FILE,
+  return tn_error(TN_INVALID_FORMAT,
                   "the file's %.4s section (%" PRIu64 " bytes at offset %" PRIu64
                   ") is damaged: its checksum differs; copy or build it again",
                   section->tag, section->size, section->offset);

@@ -103,7 +103,7 @@ tn_status tn_engine_file_write(const tn_engine_file *file, tn_blob **out_bytes) 
 }
 
 static tn_status invalid_settings(void) {
-  return tn_error(TN_INVALID_FILE, "the file's settings do not fit its graph");
+  return tn_error(TN_INVALID_FORMAT, "the file's settings do not fit its graph");
 }
 
 static tn_status read_shapes(tn_span message, int number, const tn_graph *graph,
@@ -177,7 +177,7 @@ tn_status tn_engine_file_read(tn_blob *bytes, bool with_kernels, tn_engine_file 
   }
   for (size_t kind = 0; kind < REQUIRED; kind++)
     if (!parts[kind].data)
-      return tn_error(TN_INVALID_FILE, "the file has no %s section", tags[kind]);
+      return tn_error(TN_INVALID_FORMAT, "the file has no %s section", tags[kind]);
   tn_onnx_options options = {.weights = parts[WGHT], .owner = bytes};
   TN_TRY(tn_onnx_import(parts[GRPH], &options, &out_file->graph));
   return read_settings(parts[CONF], out_file->graph, &out_file->settings);

@@ -22,7 +22,7 @@ static tn_status read_opsets(tn_importer *im, tn_span model) {
   TN_TRY(add_opsets(im, model, MODEL_OPSET));
   TN_PB_EACH(function, model, MODEL_FUNCTION) TN_TRY(add_opsets(im, function, FUNCTION_OPSET));
   if (!im->opsets.entries.count)
-    return tn_error(TN_INVALID_FILE, "the model names no opset; it may be cut short");
+    return tn_error(TN_INVALID_FORMAT, "the model names no opset; it may be cut short");
   const int64_t *version = tn_map_get(&im->opsets, "", 0);
   int64_t opset = im->graph->opset = version ? *version : TN_OLDEST_OPSET;
   if (opset >= TN_OLDEST_OPSET && opset <= TN_NEWEST_OPSET) return NULL;
@@ -80,7 +80,8 @@ static tn_status read_input(tn_scope *scope, tn_span message) {
   TN_TRY(tn_pb_check(message, "an input"));
   TN_TRY(tn_scope_define(scope, tn_pb_bytes(message, VALUE_NAME), "an input", &value));
   if (value->info.constant) return NULL;  // Older exporters list the weights as inputs too.
-  if (value->is_input) return tn_error(TN_INVALID_FILE, "input '%s' is listed twice", value->name);
+  if (value->is_input)
+    return tn_error(TN_INVALID_FORMAT, "input '%s' is listed twice", value->name);
   value->is_input = true;
   tn_status status = read_input_type(im, tn_pb_bytes(message, VALUE_TYPE), &value->info);
   if (status) return tn_failure_annotate(status, "input '%s'", value->name);
@@ -114,7 +115,7 @@ static tn_status read_outputs(tn_scope *scope, tn_span message) {
     TN_TRY(tn_scope_use(scope, tn_pb_bytes(output, VALUE_NAME), "an output", &value));
     TN_TRY(add_output(im, value));
   }
-  return im->graph->outputs.count ? NULL : tn_error(TN_INVALID_FILE, "the model has no outputs");
+  return im->graph->outputs.count ? NULL : tn_error(TN_INVALID_FORMAT, "the model has no outputs");
 }
 
 static tn_status read_graph(tn_scope *scope, tn_span message) {
@@ -163,9 +164,10 @@ static tn_status read_model(tn_scope *scope, tn_span model) {
   tn_span graph = tn_pb_bytes(model, MODEL_GRAPH);
   if (!graph.data) TN_TRY(tn_recognize_foreign(model, "an ONNX model"));
   if (!tn_pb_int(model, MODEL_IR_VERSION, 0) && !graph.data)
-    return tn_error(TN_INVALID_FILE, "it is not an ONNX model");
+    return tn_error(TN_INVALID_FORMAT, "it is not an ONNX model");
   TN_TRY(tn_pb_check(model, "the model"));
-  if (!graph.data) return tn_error(TN_INVALID_FILE, "it has no graph, so it is not an ONNX model");
+  if (!graph.data)
+    return tn_error(TN_INVALID_FORMAT, "it has no graph, so it is not an ONNX model");
   im->region = &im->graph->region;
   im->graph->is_from_engine = im->options->owner != NULL;
   TN_TRY(read_opsets(im, model));

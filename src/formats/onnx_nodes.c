@@ -12,14 +12,14 @@ static tn_value left_out;
 
 tn_status tn_scope_define(tn_scope *scope, tn_span name, const char *role, tn_value **out_value) {
   *out_value = NULL;
-  if (!name.size) return role ? tn_error(TN_INVALID_FILE, "%s has no name", role) : NULL;
+  if (!name.size) return role ? tn_error(TN_INVALID_FORMAT, "%s has no name", role) : NULL;
   tn_value *known = tn_map_get(&scope->values, name.data, name.size);
-  if (known == &left_out) return role ? tn_error(TN_INVALID_FILE, "%s is left out", role) : NULL;
+  if (known == &left_out) return role ? tn_error(TN_INVALID_FORMAT, "%s is left out", role) : NULL;
   if ((*out_value = known)) return NULL;
   const char *copy;
   TN_TRY(tn_region_copy_text(scope->im->region, name.data, name.size, &copy));
   if (strlen(copy) != name.size)
-    return tn_error(TN_INVALID_FILE, "the name that starts '%s' holds a NUL byte", copy);
+    return tn_error(TN_INVALID_FORMAT, "the name that starts '%s' holds a NUL byte", copy);
   TN_TRY(tn_graph_add_value(scope->im->graph, copy, out_value));
   return tn_map_set(&scope->values, name.data, name.size, *out_value);
 }
@@ -76,7 +76,7 @@ static tn_status define_output(tn_scope *scope, tn_span name, tn_node *node) {
   tn_value *value;
   TN_TRY(tn_scope_define(scope, name, NULL, &value));
   if (value && (value->producer || value->is_input || value->info.constant))
-    return tn_error(TN_INVALID_FILE, "its output '%s' is already defined", value->name);
+    return tn_error(TN_INVALID_FORMAT, "its output '%s' is already defined", value->name);
   node->outputs[node->output_count] = NULL;
   tn_node_set_output(node, node->output_count++, value);
   return NULL;
@@ -118,7 +118,7 @@ static tn_status read_region(tn_scope *inner, tn_span message, const tn_node *li
       tn_pb_bytes(tn_onnx_resolve_attribute(inner->call,
                                             tn_onnx_attribute_named(message, NODE_ATTRIBUTE, name)),
                   ATTRIBUTE_GRAPH);
-  if (!graph.data) return tn_error(TN_INVALID_FILE, "its %s is missing", kind->attribute);
+  if (!graph.data) return tn_error(TN_INVALID_FORMAT, "its %s is missing", kind->attribute);
   tn_node *marker;
   tn_value *value;
   TN_TRY(tn_onnx_read_weights(inner, graph, false));
@@ -169,7 +169,7 @@ static tn_status read_call(tn_scope *caller, tn_scope *inner, const value_list *
   TN_PB_EACH(name, c->node, NODE_OUTPUT) {
     tn_value *value;
     if (!tn_pb_next(&rest, FUNCTION_OUTPUT, &formal))
-      return tn_error(TN_INVALID_FILE, "it has more outputs than its function");
+      return tn_error(TN_INVALID_FORMAT, "it has more outputs than its function");
     TN_TRY(tn_scope_define(caller, name, NULL, &value));
     if (value) TN_TRY(tn_map_set(&inner->values, formal.data, formal.size, value));
   }

@@ -7,7 +7,7 @@
 #include "formats/protobuf.h"
 
 static tn_status wrong_size(const tn_tensor *tensor, uint64_t bytes) {
-  return tn_error(TN_INVALID_FILE, "%s %s needs %zu bytes, but %" PRIu64 " are stored",
+  return tn_error(TN_INVALID_FORMAT, "%s %s needs %zu bytes, but %" PRIu64 " are stored",
                   tn_type_name(tensor->type), tn_shape_phrase(&tensor->shape).text, tensor->bytes,
                   bytes);
 }
@@ -22,7 +22,7 @@ static tn_status parse_count(const char *key, const char *text, uint64_t *out_co
   for (const char *at = text; *at || at == text; at++)
     if (*at < '0' || *at > '9' || !tn_checked_mul(count, 10, &count) ||
         !tn_checked_add(count, *at - '0', &count))
-      return tn_error(TN_INVALID_FILE, "the %s of its external data, '%s', is not a number", key,
+      return tn_error(TN_INVALID_FORMAT, "the %s of its external data, '%s', is not a number", key,
                       text);
   *out_count = (uint64_t)count;
   return NULL;
@@ -43,7 +43,7 @@ static tn_status parse_external(tn_span message, tn_region *region, external *ou
 static tn_status share_weights(const tn_onnx_options *options, uint64_t offset, tn_tensor *tensor) {
   size_t size = options->weights.size;
   if (offset > size || tensor->bytes > size - offset || offset % TN_BLOB_ALIGNMENT)
-    return tn_error(TN_INVALID_FILE,
+    return tn_error(TN_INVALID_FORMAT,
                     "%zu bytes at offset %" PRIu64 " do not fit the %zu of weights", tensor->bytes,
                     offset, size);
   tensor->blob = tn_blob_retain(options->owner);
@@ -112,7 +112,7 @@ tn_status tn_onnx_read_tensor(tn_span message, const tn_onnx_options *options,
                     TN_MAX_RANK);
   shape->rank = (int)rank;
   TN_TRY(tn_status_recode(tn_shape_size(shape, out_tensor->type, &out_tensor->bytes),
-                          TN_INVALID_ARGUMENT, TN_INVALID_FILE));
+                          TN_INVALID_ARGUMENT, TN_INVALID_FORMAT));
   if (!tn_type_size(out_tensor->type)) return NULL;
   return tn_pb_int(message, TENSOR_IS_EXTERNAL, 0) ? read_external(message, options, out_tensor)
                                                    : read_inline(message, out_tensor);

@@ -40,7 +40,7 @@ tn_status tn_pb_check(tn_span message, const char *what) {
   tn_span rest = message;
   for (tn_pb_field f; tn_pb_take(&rest, &f);) continue;
   if (!rest.size) return NULL;
-  return tn_error(TN_INVALID_FILE, "%s is cut short or damaged, at byte %zu of its %zu", what,
+  return tn_error(TN_INVALID_FORMAT, "%s is cut short or damaged, at byte %zu of its %zu", what,
                   message.size - rest.size, message.size);
 }
 
@@ -77,7 +77,7 @@ tn_status tn_pb_string(tn_span message, int number, tn_region *region, const cha
   if (!bytes.size) return NULL;
   TN_TRY(tn_region_copy_text(region, bytes.data, bytes.size, out_text));
   if (strlen(*out_text) == bytes.size) return NULL;
-  return tn_error(TN_INVALID_FILE, "the text that starts '%s' holds a NUL byte", *out_text);
+  return tn_error(TN_INVALID_FORMAT, "the text that starts '%s' holds a NUL byte", *out_text);
 }
 
 size_t tn_pb_numbers(tn_span message, int number, tn_pb_wire wire, void *out, size_t size,

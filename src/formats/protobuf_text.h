@@ -25,7 +25,7 @@ tn_status tn_pbtxt_parse(tn_span text, tn_region *region, const tn_pbtxt_field *
 
 // Puts "line 3, column 7: " before a failure's message.
 TN_FAILS tn_status tn_pbtxt_locate(const tn_pbtxt_field *field, tn_status failure);
-#define TN_PBTXT_ERROR(field, ...) tn_pbtxt_locate(field, tn_error(TN_INVALID_FILE, __VA_ARGS__))
+#define TN_PBTXT_ERROR(field, ...) tn_pbtxt_locate(field, tn_error(TN_INVALID_FORMAT, __VA_ARGS__))
 
 // ---- Values (protobuf_fields.c) ----
 

@@ -29,7 +29,7 @@ static bool is_pickle(tn_span bytes) {
 }
 
 static tn_status refuse(const char *kind, const char *wanted, const char *remedy) {
-  return tn_error(TN_INVALID_FILE, "it is %s, not %s; %s", kind, wanted, remedy);
+  return tn_error(TN_INVALID_FORMAT, "it is %s, not %s; %s", kind, wanted, remedy);
 }
 
 tn_status tn_recognize_foreign(tn_span bytes, const char *wanted) {
@@ -47,7 +47,7 @@ tn_status tn_recognize_foreign(tn_span bytes, const char *wanted) {
       {4, "TFL3", "a TFLite model", "convert it with tf2onnx"},
       {0, "\x93NUMPY", "a NumPy array", "give it as an input instead"},
   };
-  if (!bytes.size) return tn_error(TN_INVALID_FILE, "it is empty, not %s", wanted);
+  if (!bytes.size) return tn_error(TN_INVALID_FORMAT, "it is empty, not %s", wanted);
   if (is_tensorrt_plan(bytes))
     return refuse("a TensorRT plan", wanted, "build an engine from the original model");
   for (size_t i = 0; i < TN_COUNT(kinds); i++)

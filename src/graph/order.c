@@ -34,7 +34,7 @@ static tn_status place(sorter *s, tn_graph *graph, tn_node *root) {
     const tn_value *input = top->node->inputs[top->next_input++].value;
     if (!input || !input->producer || s->marks[input->id] == PLACED) continue;
     if (s->marks[input->id] == OPEN)
-      return tn_error(TN_INVALID_FILE, "%s depends on its own output, through '%s'",
+      return tn_error(TN_INVALID_FORMAT, "%s depends on its own output, through '%s'",
                       tn_node_phrase(top->node).text, input->name);
     mark(s, input->producer, OPEN);
     TN_TRY(TN_PUSH(s->stack, (visit){input->producer, 0}));
@@ -54,7 +54,7 @@ tn_status tn_graph_sort(tn_graph *graph) {
 
 static tn_status verify_available(const tn_value *value, const bool *produced) {
   if (!value->is_input && !value->info.constant && !produced[value->id])
-    return tn_error(TN_INVALID_FILE, "'%s' is not an input, a weight or an earlier node's output",
+    return tn_error(TN_INVALID_FORMAT, "'%s' is not an input, a weight or an earlier node's output",
                     value->name);
   if (value->info.constant && tn_type_size(value->info.type) && !value->tensor.blob)
     return tn_error(TN_INTERNAL, "constant '%s' was released while in use", value->name);

@@ -41,7 +41,7 @@ tn_status tn_emit_folded(tn_rewriter *rw, const tn_node *node, int64_t limit, tn
     else
       tn_tensor_release(&tensors[i]);
   }
-  return tn_status_recode(status, TN_INVALID_ARGUMENT, TN_INVALID_FILE);
+  return tn_status_recode(status, TN_INVALID_ARGUMENT, TN_INVALID_FORMAT);
 }
 
 tn_status tn_emit_adopt_shapes(tn_rewriter *rw, tn_node *node, tn_value *const *results) {

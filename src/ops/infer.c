@@ -79,8 +79,8 @@ void tn_infer_unknown(tn_infer *in, int rank) {
 tn_status tn_infer_axis(int64_t axis, int rank, int *out_axis) {
   *out_axis = 0;
   if (axis < -rank || axis >= rank)
-    return tn_error(TN_INVALID_FILE, "axis %" PRId64 " does not exist in a tensor of rank %d", axis,
-                    rank);
+    return tn_error(TN_INVALID_FORMAT, "axis %" PRId64 " does not exist in a tensor of rank %d",
+                    axis, rank);
   *out_axis = (int)(axis < 0 ? axis + rank : axis);
   return NULL;
 }
@@ -88,13 +88,13 @@ tn_status tn_infer_axis(int64_t axis, int rank, int *out_axis) {
 tn_status tn_infer_axes(tn_infer *in, const char *name, int input, int rank, tn_ints *out_axes) {
   TN_TRY(tn_infer_ints(in, name, input, out_axes));
   if (out_axes->count > rank)
-    return tn_error(TN_INVALID_FILE, "%d axes are listed for a tensor of rank %d", out_axes->count,
-                    rank);
+    return tn_error(TN_INVALID_FORMAT, "%d axes are listed for a tensor of rank %d",
+                    out_axes->count, rank);
   bool seen[TN_MAX_RANK] = {0};
   for (int i = 0, axis; i < out_axes->count; i++) {
     if (!tn_dim_known(out_axes->items[i])) continue;
     TN_TRY(tn_infer_axis(out_axes->items[i].value, rank, &axis));
-    if (seen[axis]) return tn_error(TN_INVALID_FILE, "axis %d is listed twice", axis);
+    if (seen[axis]) return tn_error(TN_INVALID_FORMAT, "axis %d is listed twice", axis);
     seen[axis] = true;
     out_axes->items[i] = tn_dim_of(axis);
   }
@@ -132,7 +132,7 @@ static tn_status infer_operator(tn_infer *in) {
   bool takes_sequences = op->kind == TN_OP_DIRECTS || op == &tn_op_identity;
   for (int i = 0; i < in->node->input_count && !takes_sequences; i++)
     if (tn_infer_input(in, i) && tn_infer_input(in, i)->is_sequence)
-      return tn_error(TN_INVALID_FILE, "input '%s' is a sequence, but must be a tensor",
+      return tn_error(TN_INVALID_FORMAT, "input '%s' is a sequence, but must be a tensor",
                       tn_node_input(in->node, i)->name);
   if (first && !tn_type_in(first->type, op->types))
     return tn_error(TN_UNSUPPORTED, "input %s is %s, which this operator does not take",
@@ -153,7 +153,7 @@ static tn_status infer_program(tn_infer *in, const tn_instruction **out_culprit)
       const tn_value *operand = tn_node_operand(in->node, instruction->arguments[j].index);
       if (tn_infer_broadcast(in, in->out, info_of(in, operand))) continue;
       *out_culprit = instruction;
-      return tn_error(TN_INVALID_FILE, "input %s does not broadcast with the other's shape %s",
+      return tn_error(TN_INVALID_FORMAT, "input %s does not broadcast with the other's shape %s",
                       value_phrase(in, operand).text, tn_info_phrase(in->out).text);
     }
     in->out->type = instruction->type;
@@ -162,17 +162,17 @@ static tn_status infer_program(tn_infer *in, const tn_instruction **out_culprit)
 }
 
 static tn_status check_size(tn_infer *in) {
-  if (in->algebra->overflowed) return tn_error(TN_INVALID_FILE, "a size overflows 63 bits");
+  if (in->algebra->overflowed) return tn_error(TN_INVALID_FORMAT, "a size overflows 63 bits");
   tn_shape shape = {.rank = in->out->rank};
   for (int axis = 0; axis < shape.rank; axis++) {
     shape.dims[axis] = tn_dim_known(in->out->dims[axis]) ? in->out->dims[axis].value : 1;
     if (shape.dims[axis] < 0)
-      return tn_error(TN_INVALID_FILE, "its output would have the shape %s",
+      return tn_error(TN_INVALID_FORMAT, "its output would have the shape %s",
                       tn_info_phrase(in->out).text);
   }
   size_t bytes;
   return tn_status_recode(tn_shape_size(&shape, in->out->type, &bytes), TN_INVALID_ARGUMENT,
-                          TN_INVALID_FILE);
+                          TN_INVALID_FORMAT);
 }
 
 static tn_status infer(tn_infer *in, const tn_instruction **out_culprit) {

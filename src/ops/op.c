@@ -53,7 +53,7 @@ static tn_status check_attributes(const tn_node *node) {
     bool is_boxed = node->op->is_in_any_domain && kind == TN_ATTRIBUTE_INT &&
                     attribute->kind == TN_ATTRIBUTE_INTS && attribute->count == 1;
     if (kind != attribute->kind && !is_boxed)
-      return tn_error(TN_INVALID_FILE, "attribute '%s' must be %s", attribute->name, kinds[kind]);
+      return tn_error(TN_INVALID_FORMAT, "attribute '%s' must be %s", attribute->name, kinds[kind]);
   }
   return NULL;
 }
@@ -62,12 +62,12 @@ tn_status tn_node_check(tn_node *node) {
   const tn_op *op = node->op;
   while (node->input_count && !node->inputs[node->input_count - 1].value) node->input_count--;
   if (node->input_count > op->max_inputs)
-    return tn_error(TN_INVALID_FILE, "it has %d inputs, but takes at most %d", node->input_count,
+    return tn_error(TN_INVALID_FORMAT, "it has %d inputs, but takes at most %d", node->input_count,
                     op->max_inputs);
   bool needs_all = op->max_inputs == TN_VARIADIC && op != &tn_op_loop;
   int required = (int)tn_max(op->min_inputs, needs_all ? node->input_count : 0);
   for (int i = 0; i < required; i++)
-    if (!tn_node_input(node, i)) return tn_error(TN_INVALID_FILE, "input %d is missing", i);
+    if (!tn_node_input(node, i)) return tn_error(TN_INVALID_FORMAT, "input %d is missing", i);
   return tn_node_plugin(node) ? tn_node_check_for_plugin(node) : check_attributes(node);
 }
 

@@ -100,7 +100,7 @@ static tn_status refuse(tn_status failure, const tn_graph *graph, const tn_shape
     tn_phrase_add(&phrase, *name ? "%s'%s' %s" : "%s%s%s", i ? ", " : "", name,
                   tn_shape_phrase(&shapes[i]).text);
   }
-  return tn_failure_annotate(tn_status_recode(failure, TN_INVALID_FILE, TN_INVALID_ARGUMENT),
+  return tn_failure_annotate(tn_status_recode(failure, TN_INVALID_FORMAT, TN_INVALID_ARGUMENT),
                              "the model cannot take %s", phrase.text);
 }
 

@@ -126,7 +126,7 @@ static tn_status fill(tn_engine *engine, source from, const tn_build_options *gi
   TN_TRY(read_options(given, &options));
   snprintf(settings->release, sizeof settings->release, "%s", TN_VERSION);
   settings->precision = options.precision;
-  settings->workspace_limit = options.workspace_limit ? options.workspace_limit : (size_t)1 << 30;
+  settings->workspace_limit = options.workspace ? options.workspace : (size_t)1 << 30;
   settings->loop_limit = options.loop_limit;
   TN_TRY(import(&engine->file, from, &options, declared));
   for (size_t i = 0; i < options.metadata_count; i++)

@@ -50,7 +50,7 @@ static void add_settings(tn_text *json, const tn_engine *engine) {
   tn_json_string(json, "source_hash", hash.text);
   tn_json_string(json, "precision", precisions[file->settings.precision]);
   tn_json_keys(json, "keep_fp32", &file->settings.keep_fp32);
-  tn_json_int(json, "workspace_limit", (int64_t)(file->settings.workspace_limit & INT64_MAX));
+  tn_json_int(json, "workspace", (int64_t)(file->settings.workspace_limit & INT64_MAX));
   tn_json_int(json, "loop_limit", (int64_t)(file->settings.loop_limit & INT64_MAX));
   tn_json_string(json, "device", tn_device_name(engine->device));
   tn_json_string(json, "device_model", engine->device->backend->model);

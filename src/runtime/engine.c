@@ -76,7 +76,7 @@ static tn_status restore(tn_engine *engine, tn_blob *bytes, const tn_load_option
   for (size_t i = 0; i < shapes->count; i++)
     TN_TRY(
         tn_status_recode(tn_engine_check_shape(engine, i % engine->inputs.count, &shapes->items[i]),
-                         TN_INVALID_ARGUMENT, TN_INVALID_FILE));
+                         TN_INVALID_ARGUMENT, TN_INVALID_FORMAT));
   return tn_engine_start(engine, &(tn_start_options){options.device, options.threads});
 }
 

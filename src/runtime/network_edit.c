@@ -243,7 +243,7 @@ static tn_status fill_node(tn_network *network, const tn_network_node *given, tn
     return tn_error(TN_UNSUPPORTED, "%s has subgraphs, so only a model can hold it", node->op_type);
   TN_TRY(copy_attributes(network->graph, given, node));
   TN_TRY(connect(network, given, node));
-  return tn_status_recode(tn_network_infer_last(network), TN_INVALID_FILE, TN_INVALID_ARGUMENT);
+  return tn_status_recode(tn_network_infer_last(network), TN_INVALID_FORMAT, TN_INVALID_ARGUMENT);
 }
 
 static tn_status check_list(const void *items, size_t count, const char *name) {

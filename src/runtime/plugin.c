@@ -47,7 +47,7 @@ static tn_status open_library(const char *path, void **out_library) {
   tn_status status = tn_text_status(&name);
   if (!status) status = tn_library_open(name.data, out_library);
   tn_text_clear(&name);
-  return tn_status_recode(status, TN_UNAVAILABLE, TN_IO_ERROR);
+  return tn_status_recode(status, TN_UNAVAILABLE, TN_FILE_ERROR);
 }
 
 static tn_status add_library(tn_plugin *plugin, const char *path) {
@@ -56,7 +56,7 @@ static tn_status add_library(tn_plugin *plugin, const char *path) {
   void *library = NULL;
   TN_TRY(open_library(path, &library));
   if (tn_library_resolve(library, &symbol, 1, (void *)&list))
-    return tn_error(TN_INVALID_FILE,
+    return tn_error(TN_INVALID_FORMAT,
                     "it does not export tn_plugin_library, so it is not a library of plugins for "
                     "Tenon; one for TensorRT has to be ported to tenon/plugin.h");
   for (size_t i = 0; (definition = list(i)); i++) {
@@ -68,7 +68,7 @@ static tn_status add_library(tn_plugin *plugin, const char *path) {
                       MOST_IN_LIBRARY);
     TN_TRY(add(plugin, definition));
   }
-  return plugin->ops.count ? NULL : tn_error(TN_INVALID_FILE, "it lists no plugins");
+  return plugin->ops.count ? NULL : tn_error(TN_INVALID_FORMAT, "it lists no plugins");
 }
 
 tn_status tn_plugin_load(const char *path, tn_plugin **out_plugin) {

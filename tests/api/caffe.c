@@ -46,7 +46,7 @@ TEST(weights_come_from_one_place) {
   REFUSED(
       build(TN_WITH(tn_build_options, .weights_path = "a", .weights_data = CAFFEMODEL), &engine),
       "not both");
-  REFUSED_AS(TN_IO_ERROR,
+  REFUSED_AS(TN_FILE_ERROR,
              build(TN_WITH(tn_build_options, .weights_path = test_path("absent")), &engine),
              "absent'");
 }

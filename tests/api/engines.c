@@ -81,11 +81,11 @@ TEST(every_changed_bit_and_every_truncation_is_refused) {
   size_t size = tn_buffer_size(file);
   for (size_t bit = 0; bit < 8 * size; bit++) {
     bytes[bit / 8] ^= 1 << bit % 8;
-    REFUSED_AS(TN_INVALID_FILE, load(bytes, size, &loaded), "cannot load");
+    REFUSED_AS(TN_INVALID_FORMAT, load(bytes, size, &loaded), "cannot load");
     bytes[bit / 8] ^= 1 << bit % 8;
   }
   for (size_t length = 0; length < size; length++)
-    REFUSED_AS(TN_INVALID_FILE, load(bytes, length, &loaded),
+    REFUSED_AS(TN_INVALID_FORMAT, load(bytes, length, &loaded),
                length < 4 ? "not a Tenon engine" : "cut short");
   tn_buffer_destroy(file);
   tn_engine_destroy(engine);

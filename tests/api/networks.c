@@ -74,8 +74,8 @@ TEST(a_loaded_network_follows_its_inputs_shape_and_type) {
   expect_tensor(network, "x", TN_FLOAT16, SHAPE(3, 4));
   expect_tensor(network, "y", TN_FLOAT32, SHAPE(3, 4));
   OK(tn_network_set_input(network, "x", TN_FLOAT32, SHAPE(3, 5)));
-  REFUSED_AS(TN_INVALID_FILE, tn_network_find(network, "y", &(tn_type){0}, &(tn_shape){0}), "(Add)",
-             "[3,5]");
+  REFUSED_AS(TN_INVALID_FORMAT, tn_network_find(network, "y", &(tn_type){0}, &(tn_shape){0}),
+             "(Add)", "[3,5]");
   OK(tn_network_set_input(network, "x", TN_FLOAT32, SHAPE(TN_DYNAMIC, 4)));
   OK(tn_network_describe(network, &json));
   EXPECT(strstr(tn_buffer_data(json), "\"Mul\""));
@@ -87,7 +87,7 @@ TEST(a_refused_change_leaves_a_network_as_it_was) {
   tn_network *network = make_affine(), *none;
   tn_engine *engine;
   REFUSED_AS(TN_UNSUPPORTED, tn_network_create(3, &none), "opset 3");
-  REFUSED_AS(TN_IO_ERROR, tn_network_load(test_path("absent"), NULL, &none), "absent");
+  REFUSED_AS(TN_FILE_ERROR, tn_network_load(test_path("absent"), NULL, &none), "absent");
   REFUSED(tn_engine_build_from_network(network, NULL, &engine), "no outputs");
   REFUSED(tn_network_set_input(network, "y", TN_FLOAT32, SHAPE(1)), "already has a tensor 'y'");
   REFUSED(tn_network_set_input(network, "x", TN_FLOAT32, SHAPE(-2, 4)), "'x'", "-2");

@@ -78,7 +78,7 @@ TEST(full_disk) {
     disk.state = SOUND;
     expect_no_other_file();
     if (disk.calls_left >= 0 && !status) break;
-    REFUSED_AS(TN_IO_ERROR, status, "cannot save", "model.engine", "No space left");
+    REFUSED_AS(TN_FILE_ERROR, status, "cannot save", "model.engine", "No space left");
     expect_on_disk("plain");
   }
   EXPECT(calls >= FEWEST_CALLS);
@@ -93,7 +93,7 @@ TEST(size_limit) {
   EXPECT(setrlimit(RLIMIT_FSIZE, &(struct rlimit){100, usual.rlim_max}) == 0);
   tn_status status = tn_engine_save(later, target());
   EXPECT(setrlimit(RLIMIT_FSIZE, &usual) == 0);
-  REFUSED_AS(TN_IO_ERROR, status, "cannot save", "at most 100", "ulimit -f");
+  REFUSED_AS(TN_FILE_ERROR, status, "cannot save", "at most 100", "ulimit -f");
   expect_on_disk("plain");
   expect_no_other_file();
   OK(tn_engine_save(later, target()));

@@ -29,7 +29,7 @@ class Order {
     options.struct_size = sizeof options;
     options.device = kDevice;
     options.precision = precision;
-    options.workspace_limit = workspace ? workspace : 1;  // To Tenon, 0 is the default.
+    options.workspace = workspace ? workspace : 1;  // To Tenon, 0 is the default.
     options.outputs = outputs.data();
     options.output_count = outputs.size();
     options.shapes = tuned_.data();

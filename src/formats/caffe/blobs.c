@@ -25,7 +25,7 @@ tn_value *tn_lower_constant(tn_lowering *l, const tn_shape *shape) {
 static tn_status refuse_absent(const tn_lowering *l) {
   const tn_map *stored = &l->net->stored;
   if (l->layer->blob_count && !l->layer->is_filled)
-    return tn_error(TN_INVALID_FILE, "it needs more blobs than the %zu that it has in %s",
+    return tn_error(TN_INVALID_FORMAT, "it needs more blobs than the %zu that it has in %s",
                     l->layer->blob_count, tn_caffe_weights_phrase(l->net).text);
   if (!l->net->options->weights.data)
     return tn_error(TN_INVALID_ARGUMENT,
@@ -35,7 +35,7 @@ static tn_status refuse_absent(const tn_lowering *l) {
     tn_nearest_offer(&nearest, stored->entries.items[i].key);
   tn_phrase hint = {""};
   if (nearest.best) tn_phrase_add(&hint, " (the nearest that has some is '%.300s')", nearest.best);
-  return tn_error(TN_INVALID_FILE,
+  return tn_error(TN_INVALID_FORMAT,
                   "%s has no weights for a layer of this name%s; it may belong to another network",
                   tn_caffe_weights_phrase(l->net).text, hint.text);
 }
@@ -100,7 +100,7 @@ static tn_status take_next(tn_lowering *l, const char *filler, const tn_info *wa
   if (!fit_shape(&stored->shape, wanted, &shape)) {
     tn_phrase bottom = {""};
     if (l->x) tn_phrase_add(&bottom, " for a bottom %s", tn_info_phrase(&l->x->info).text);
-    return tn_error(TN_INVALID_FILE, "blob %zu in %s has the shape %s, but the layer needs %s%s",
+    return tn_error(TN_INVALID_FORMAT, "blob %zu in %s has the shape %s, but the layer needs %s%s",
                     l->blobs_taken, tn_caffe_weights_phrase(l->net).text,
                     tn_shape_phrase(&stored->shape).text, tn_info_phrase(wanted).text, bottom.text);
   }
@@ -118,6 +118,6 @@ tn_value *tn_lower_blob(tn_lowering *l, const char *filler, const tn_info *shape
 
 tn_status tn_lower_check_blobs(const tn_lowering *l) {
   if (l->blobs_taken >= l->layer->blob_count) return NULL;
-  return tn_error(TN_INVALID_FILE, "it has %zu blobs in %s, but the prototxt gives it %zu",
+  return tn_error(TN_INVALID_FORMAT, "it has %zu blobs in %s, but the prototxt gives it %zu",
                   l->layer->blob_count, tn_caffe_weights_phrase(l->net).text, l->blobs_taken);
 }

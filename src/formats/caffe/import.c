@@ -18,9 +18,9 @@ bool tn_caffe_recognize(tn_span file, bool has_weights) {
 
 static tn_status check_is_text(tn_span file) {
   if (tn_pbtxt_recognize(file)) return NULL;
-  if (is_utf16(file)) return tn_error(TN_INVALID_FILE, "it is text in UTF-16; save it as UTF-8");
+  if (is_utf16(file)) return tn_error(TN_INVALID_FORMAT, "it is text in UTF-16; save it as UTF-8");
   if (tn_caffe_is_caffemodel(file))
-    return tn_error(TN_INVALID_FILE,
+    return tn_error(TN_INVALID_FORMAT,
                     "it is a caffemodel; give the network's prototxt as the model, and this file "
                     "as its weights (--weights)");
   return tn_recognize_foreign(file, "a prototxt");

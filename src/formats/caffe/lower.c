@@ -53,7 +53,7 @@ static tn_status check_fields(const tn_lowering *l) {
 
 static tn_status check_count(const char *what, int count, int least, int most) {
   if (count >= least && count <= most) return NULL;
-  return tn_error(TN_INVALID_FILE, "it has %d %s%s, but takes at %s %d", count, what,
+  return tn_error(TN_INVALID_FORMAT, "it has %d %s%s, but takes at %s %d", count, what,
                   count == 1 ? "" : "s", count < least ? "least" : "most",
                   count < least ? least : most);
 }

@@ -99,8 +99,8 @@ static tn_status read_layers(tn_caffe_net *net, const net_state *state) {
   }
   if (net->layers.count) return NULL;
   if (tn_fields_first(net->fields, "base_lr"))
-    return tn_error(TN_INVALID_FILE, "it is a Caffe solver; give the network that it names");
-  return tn_error(TN_INVALID_FILE,
+    return tn_error(TN_INVALID_FORMAT, "it is a Caffe solver; give the network that it names");
+  return tn_error(TN_INVALID_FORMAT,
                   "it is text, but not a Caffe network with layers for the TEST phase");
 }
 

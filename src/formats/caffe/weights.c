@@ -55,7 +55,8 @@ static tn_status index_layers(tn_caffe_net *net, tn_span model) {
       return tn_error(TN_UNSUPPORTED,
                       "it is an HDF5 file; load it in Caffe and save it as a .caffemodel");
     TN_TRY(tn_recognize_foreign(model, "a caffemodel"));
-    if (tn_pbtxt_recognize(model)) return tn_error(TN_INVALID_FILE, "it is text, not a caffemodel");
+    if (tn_pbtxt_recognize(model))
+      return tn_error(TN_INVALID_FORMAT, "it is text, not a caffemodel");
   }
   TN_TRY(tn_pb_check(model, "the file"));
   TN_PB_EACH(layer, model, NET_LAYER) TN_TRY(index_layer(net, layer, LAYER_NAME, LAYER_BLOB));
@@ -126,9 +127,9 @@ tn_status tn_caffe_find_blobs(tn_caffe_net *net) {
 static tn_status create_filled(const tn_shape *shape, size_t count, tn_tensor *out_tensor) {
   size_t bytes;
   TN_TRY(tn_status_recode(tn_shape_size(shape, TN_FLOAT32, &bytes), TN_INVALID_ARGUMENT,
-                          TN_INVALID_FILE));
+                          TN_INVALID_FORMAT));
   if (bytes / sizeof(float) != count)
-    return tn_error(TN_INVALID_FILE, "its shape is %s, but it holds %zu numbers",
+    return tn_error(TN_INVALID_FORMAT, "its shape is %s, but it holds %zu numbers",
                     tn_shape_phrase(shape).text, count);
   return tn_tensor_create(TN_FLOAT32, shape, out_tensor);
 }

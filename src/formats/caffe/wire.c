@@ -178,7 +178,8 @@ static tn_status find_outputs(wiring *w) {
       TN_TRY(add_own_output(w, value));
   }
   if (w->graph->outputs.count) return NULL;
-  return last ? add_own_output(w, last) : tn_error(TN_INVALID_FILE, "the network computes nothing");
+  return last ? add_own_output(w, last)
+              : tn_error(TN_INVALID_FORMAT, "the network computes nothing");
 }
 
 static tn_status wire(wiring *w) {

@@ -5,7 +5,7 @@ static const tn_info TOKEN = {.type = TN_BOOL};
 
 static tn_status check_count(int found, int wanted, const char *what) {
   if (found == wanted) return NULL;
-  return tn_error(TN_INVALID_FILE, "its subgraph has %d %s, but needs %d", found, what, wanted);
+  return tn_error(TN_INVALID_FORMAT, "its subgraph has %d %s, but needs %d", found, what, wanted);
 }
 
 static tn_status if_infer(tn_infer *in) {
@@ -39,7 +39,8 @@ static tn_status loop_infer(tn_infer *in) {
   *going = (tn_info){.type = TN_BOOL, .rank = condition ? condition->rank : 0};
   for (int axis = 0; axis < going->rank; axis++) going->dims[axis] = tn_dim_of(1);
   for (int i = 0; i < carried; i++) {
-    if (!tn_infer_input(in, 2 + i)) return tn_error(TN_INVALID_FILE, "input %d is missing", 2 + i);
+    if (!tn_infer_input(in, 2 + i))
+      return tn_error(TN_INVALID_FORMAT, "input %d is missing", 2 + i);
     tn_info *info = tn_infer_output(in, 3 + i);
     *info = tn_infer_afresh(in, tn_infer_input(in, 2 + i));
     for (int axis = 0; axis < info->rank; axis++) info->dims[axis] = tn_dim_unknown(in->algebra);
@@ -51,7 +52,7 @@ static tn_status scan_infer(tn_infer *in) {
   int count = in->node->input_count;
   int64_t scanned = tn_node_int(in->node, "num_scan_inputs", 0);
   if (scanned < 1 || scanned > count)
-    return tn_error(TN_INVALID_FILE, "num_scan_inputs is %" PRId64 ", but it has %d inputs",
+    return tn_error(TN_INVALID_FORMAT, "num_scan_inputs is %" PRId64 ", but it has %d inputs",
                     scanned, count);
   TN_TRY(check_count(in->node->output_count - 1, count, "inputs"));
   *in->out = TOKEN;

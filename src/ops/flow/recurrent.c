@@ -46,7 +46,7 @@ static tn_status read_activations(layer *l) {
   const tn_attribute *listed = tn_node_attribute(l->node, "activations");
   size_t each = l->gates == 1 ? 1 : (size_t)l->gates - 1, alphas = 0, betas = 0;
   if (listed && listed->count < each * (size_t)l->directions)
-    return tn_error(TN_INVALID_FILE, "it needs %zu activations for each direction", each);
+    return tn_error(TN_INVALID_FORMAT, "it needs %zu activations for each direction", each);
   for (size_t i = 0; i < each * (size_t)l->directions; i++) {
     const char *name = listed ? listed->strings[i] : each > 1 && i % each == 0 ? "Sigmoid" : "Tanh";
     size_t at = 0;
@@ -71,7 +71,7 @@ static tn_status check_input(const layer *l, int index, tn_shape wanted) {
     fits =
         !wanted.dims[axis] || !tn_dim_differ(value->info.dims[axis], tn_dim_of(wanted.dims[axis]));
   if (fits) return NULL;
-  return tn_error(TN_INVALID_FILE,
+  return tn_error(TN_INVALID_FORMAT,
                   "input %d, '%s' %s, does not fit %d direction(s) of hidden size %" PRId64, index,
                   value->name, tn_info_phrase(&value->info).text, l->directions, l->hidden);
 }
@@ -81,14 +81,14 @@ static tn_status read_layer(layer *l) {
   const char *direction = tn_node_string(node, "direction", "forward");
   l->directions = strcmp(direction, "bidirectional") == 0 ? 2 : 1;
   if (l->directions == 1 && strcmp(direction, "forward") != 0 && strcmp(direction, "reverse") != 0)
-    return tn_error(TN_INVALID_FILE, "there is no direction '%s'", direction);
+    return tn_error(TN_INVALID_FORMAT, "there is no direction '%s'", direction);
   l->gates = node->op == &tn_op_lstm ? 4 : node->op == &tn_op_gru ? 3 : 1;
   l->states = node->op == &tn_op_lstm ? 2 : 1;
   l->is_batch_first = tn_node_int(node, "layout", 0) != 0;
   tn_shape recurrence = tn_info_shape(&tn_node_input(node, R)->info);
   l->hidden = tn_node_int(node, "hidden_size", recurrence.dims[2]);
   if (l->hidden < 1 || l->hidden > INT32_MAX)
-    return tn_error(TN_INVALID_FILE, "hidden_size is missing or out of range");
+    return tn_error(TN_INVALID_FORMAT, "hidden_size is missing or out of range");
   int64_t d = l->directions, h = l->hidden, rows = l->gates * h;
   tn_shape state = {3, {l->is_batch_first ? 0 : d, l->is_batch_first ? d : 0, h}};
   const tn_shape shapes[] = {{3},   {3, {d, rows}}, {3, {d, rows, h}}, {2, {d, 2 * rows}}, {1},

@@ -82,9 +82,9 @@ tn_info tn_infer_afresh(tn_infer *in, const tn_info *info) {
 
 tn_status tn_infer_check_sequence(const tn_infer *in, int index, bool is_sequence) {
   const tn_info *info = tn_infer_input(in, index);
-  if (!info) return tn_error(TN_INVALID_FILE, "input %d is missing", index);
+  if (!info) return tn_error(TN_INVALID_FORMAT, "input %d is missing", index);
   if (info->is_sequence == is_sequence) return NULL;
-  return tn_error(TN_INVALID_FILE, "input %s must be a %s", tn_infer_phrase(in, index).text,
+  return tn_error(TN_INVALID_FORMAT, "input %s must be a %s", tn_infer_phrase(in, index).text,
                   is_sequence ? "sequence" : "tensor");
 }
 

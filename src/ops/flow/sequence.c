@@ -57,7 +57,7 @@ static tn_status split_infer(tn_infer *in) {
   TN_TRY(tn_infer_check_sequence(in, 0, false));
   TN_TRY(tn_infer_axis(tn_node_int(in->node, "axis", 0), in->out->rank, &axis));
   if (split && (split->is_sequence || split->rank > 1 || !tn_type_in(split->type, TN_INDICES)))
-    return tn_error(TN_INVALID_FILE, "split %s must be an integer or a vector of them",
+    return tn_error(TN_INVALID_FORMAT, "split %s must be an integer or a vector of them",
                     tn_infer_phrase(in, 1).text);
   in->out->is_sequence = true;
   in->out->dims[axis] = split ? tn_dim_unknown(in->algebra) : tn_dim_of(1);

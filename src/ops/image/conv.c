@@ -10,16 +10,16 @@ static tn_status infer_channels(tn_infer *in, tn_dim channels, tn_dim outputs) {
   TN_TRY(tn_infer_check_type(in, 1));
   TN_TRY(tn_infer_check_type(in, 2));
   if (groups < 1 || (tn_dim_known(weights->dims[0]) && weights->dims[0].value % groups))
-    return tn_error(TN_INVALID_FILE, "weight %s cannot be split into %" PRId64 " groups",
+    return tn_error(TN_INVALID_FORMAT, "weight %s cannot be split into %" PRId64 " groups",
                     tn_infer_phrase(in, 1).text, groups);
   if (tn_dim_differ(x->dims[1], channels))
-    return tn_error(TN_INVALID_FILE,
+    return tn_error(TN_INVALID_FORMAT,
                     "input %s has %" PRId64 " channels, but weight %s with group=%" PRId64
                     " needs %" PRId64,
                     tn_infer_phrase(in, 0).text, x->dims[1].value, tn_infer_phrase(in, 1).text,
                     groups, channels.value);
   if (bias && (bias->rank != 1 || tn_dim_differ(bias->dims[0], outputs)))
-    return tn_error(TN_INVALID_FILE,
+    return tn_error(TN_INVALID_FORMAT,
                     "bias %s must have one entry for each output channel of weight %s",
                     tn_infer_phrase(in, 2).text, tn_infer_phrase(in, 1).text);
   in->out->dims[1] = outputs;

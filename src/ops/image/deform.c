@@ -19,7 +19,7 @@ static tn_status deformed_patches_infer(tn_infer *in) {
   TN_TRY(tn_read_bounded(in->node, "offset_group", 1, 1, INT32_MAX, &w->groups));
   tn_dim channels = in->out->dims[1], taps = tn_dim_of(w->taps[0] * w->taps[1] * w->taps[2]);
   if (tn_dim_known(channels) && channels.value % w->groups)
-    return tn_error(TN_INVALID_FILE,
+    return tn_error(TN_INVALID_FORMAT,
                     "the channels of input %s cannot be split into %" PRId64 " offset groups",
                     tn_infer_phrase(in, 0).text, w->groups);
   tn_dim samples = tn_dim_mul(in->algebra, taps, tn_dim_of(w->groups));

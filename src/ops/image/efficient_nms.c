@@ -158,7 +158,7 @@ static tn_status create_outputs(const tn_node *node, const tn_tensor *const *inp
 
 static tn_status efficient_nms_host(const tn_node *node, const tn_tensor *const *inputs,
                                     tn_tensor *outputs) {
-  TN_TRY(tn_status_recode(create_outputs(node, inputs, outputs), TN_INVALID_FILE,
+  TN_TRY(tn_status_recode(create_outputs(node, inputs, outputs), TN_INVALID_FORMAT,
                           TN_INVALID_ARGUMENT));
   suppression s = {.boxes = inputs[BOXES],
                    .scores = inputs[SCORES],

@@ -51,7 +51,7 @@ static tn_status affine_grid_infer(tn_infer *in) {
   TN_TRY(tn_infer_ints(in, NULL, 1, &size));
   int axes = size.count - 2;
   if (axes != 2 && axes != 3)
-    return tn_error(TN_INVALID_FILE, "input %s must be the shape of a 2-D or 3-D image batch",
+    return tn_error(TN_INVALID_FORMAT, "input %s must be the shape of a 2-D or 3-D image batch",
                     tn_infer_phrase(in, 1).text);
   TN_TRY(TN_CHECK_OPERAND(theta, "theta", theta->type, size.items[0], tn_dim_of(axes),
                           tn_dim_of(axes + 1)));

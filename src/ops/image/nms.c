@@ -12,7 +12,7 @@ static tn_status check_boxes(const tn_info *boxes, const tn_info *scores) {
 static tn_status check_setting(const tn_infer *in, int index, unsigned types, const char *kind) {
   const tn_info *info = tn_infer_input(in, index);
   if (!info || (tn_type_in(info->type, types) && tn_info_count(info) <= 1)) return NULL;
-  return tn_error(TN_INVALID_FILE, "input %s must be one %s", tn_infer_phrase(in, index).text,
+  return tn_error(TN_INVALID_FORMAT, "input %s must be one %s", tn_infer_phrase(in, index).text,
                   kind);
 }
 
@@ -96,7 +96,7 @@ static double value_of(const tn_tensor *setting) {
 
 static tn_status nms_host(const tn_node *node, const tn_tensor *const *inputs, tn_tensor *outputs) {
   tn_info boxes = tn_info_of_tensor(inputs[BOXES]), scores = tn_info_of_tensor(inputs[SCORES]);
-  TN_TRY(tn_status_recode(check_boxes(&boxes, &scores), TN_INVALID_FILE, TN_INVALID_ARGUMENT));
+  TN_TRY(tn_status_recode(check_boxes(&boxes, &scores), TN_INVALID_FORMAT, TN_INVALID_ARGUMENT));
   suppression s = {.boxes = inputs[BOXES],
                    .scores = inputs[SCORES],
                    .is_centred = tn_node_int(node, "center_point_box", 0),

@@ -47,7 +47,7 @@ static tn_status scale_axis(tn_infer *in, int64_t axis, float scale, float round
   tn_dim *dim = &in->out->dims[axis];
   float size = tn_dim_known(*dim) ? (float)dim->value * scale + rounding : scale;
   if (!(scale > 0 && scale < 0x1p56f && size < 0x1p56f))
-    return tn_error(TN_INVALID_FILE, "the scale %g for axis %" PRId64 " is out of range",
+    return tn_error(TN_INVALID_FORMAT, "the scale %g for axis %" PRId64 " is out of range",
                     (double)scale, axis);
   if (scale == floorf(scale))
     *dim = tn_dim_mul(in->algebra, *dim, tn_dim_of((int64_t)scale));
@@ -62,7 +62,7 @@ static tn_status infer_from_scales(tn_infer *in, const tn_ints *axes) {
   const tn_info *scales = tn_infer_input(in, is_legacy(in->node) ? 1 : SCALES);
   int64_t count = listed ? (int64_t)listed->count : scales ? tn_info_count(scales) : 0;
   if ((count >= 0 && count != axes->count) || (!listed && (!scales || scales->type != TN_FLOAT32)))
-    return tn_error(TN_INVALID_FILE, "input %s needs %d float32 scales, or as many sizes",
+    return tn_error(TN_INVALID_FORMAT, "input %s needs %d float32 scales, or as many sizes",
                     tn_infer_phrase(in, 0).text, axes->count);
   if (!listed && !scales->constant) return forget_sizes(in, axes);
   const float *values = listed ? listed->floats : scales->constant->data;
@@ -75,7 +75,7 @@ static tn_status stretch_axis(tn_infer *in, int64_t axis, tn_dim to) {
   in->out->dims[axis] = to;
   if (!tn_dim_known(from) || !tn_dim_known(to) || from.value == to.value) return NULL;
   if (!from.value)
-    return tn_error(TN_INVALID_FILE,
+    return tn_error(TN_INVALID_FORMAT,
                     "axis %" PRId64 " of input %s is empty, so it cannot be stretched", axis,
                     tn_infer_phrase(in, 0).text);
   ((tn_resize_params *)in->params)->scales[axis] = (float)to.value / (float)from.value;
@@ -105,7 +105,7 @@ static tn_status infer_size(tn_infer *in, const tn_ints *axes) {
   TN_TRY(tn_infer_ints(in, NULL, SIZES, &sizes));
   if (!sizes.count) return infer_from_scales(in, axes);
   if (sizes.count != axes->count)
-    return tn_error(TN_INVALID_FILE, "input %s needs %d sizes, but has %d",
+    return tn_error(TN_INVALID_FORMAT, "input %s needs %d sizes, but has %d",
                     tn_infer_phrase(in, 0).text, axes->count, sizes.count);
   if (policy != STRETCH) return keep_aspect(in, policy, &sizes, axes);
   for (int i = 0; i < axes->count; i++)
@@ -117,7 +117,7 @@ static tn_status infer_size(tn_infer *in, const tn_ints *axes) {
 static tn_status infer_crop(tn_infer *in, const tn_ints *axes) {
   tn_resize_params *p = in->params;
   const tn_info *roi = tn_infer_input(in, ROI);
-  if (!roi) return tn_error(TN_INVALID_FILE, "tf_crop_and_resize needs the input roi");
+  if (!roi) return tn_error(TN_INVALID_FORMAT, "tf_crop_and_resize needs the input roi");
   for (int i = 0; i < axes->count; i++) {
     int64_t axis = axes->items[i].value;
     p->entries[axis] = (uint8_t)i;

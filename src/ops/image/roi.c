@@ -9,8 +9,8 @@ static tn_status infer_regions(tn_infer *in, int64_t columns, int64_t height, in
   TN_TRY(tn_infer_check_rank(in, 1, 2, 2));
   TN_TRY(TN_CHECK_OPERAND(rois, "rois", in->out->type, rois->dims[0], tn_dim_of(columns)));
   if (height < 1 || width < 1)
-    return tn_error(TN_INVALID_FILE, "a region cannot be pooled into %" PRId64 "x%" PRId64 " bins",
-                    height, width);
+    return tn_error(TN_INVALID_FORMAT,
+                    "a region cannot be pooled into %" PRId64 "x%" PRId64 " bins", height, width);
   ((tn_roi_params *)in->params)->scale = tn_node_float(in->node, "spatial_scale", 1);
   *in->out =
       TN_INFO(rois->type, rois->dims[0], in->out->dims[1], tn_dim_of(height), tn_dim_of(width));
@@ -47,7 +47,7 @@ const tn_op tn_op_roi_align = {.since = 16, ROI_ALIGN(" coordinate_transformatio
 static tn_status max_roi_pool_infer(tn_infer *in) {
   const tn_attribute *bins = tn_node_attribute(in->node, "pooled_shape");
   if (!bins || bins->count != 2)
-    return tn_error(TN_INVALID_FILE, "pooled_shape must give a height and a width");
+    return tn_error(TN_INVALID_FORMAT, "pooled_shape must give a height and a width");
   return infer_regions(in, 5, bins->ints[0], bins->ints[1]);
 }
 

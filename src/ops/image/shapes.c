@@ -12,6 +12,6 @@ tn_status tn_read_bounded(const tn_node *node, const char *name, int64_t fallbac
                           int64_t most, int64_t *out_value) {
   *out_value = tn_node_int(node, name, fallback);
   if (*out_value >= least && *out_value <= most) return NULL;
-  return tn_error(TN_INVALID_FILE, "%s is %" PRId64 ", which is not from %" PRId64 " to %" PRId64,
+  return tn_error(TN_INVALID_FORMAT, "%s is %" PRId64 ", which is not from %" PRId64 " to %" PRId64,
                   name, *out_value, least, most);
 }

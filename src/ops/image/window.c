@@ -10,13 +10,14 @@ tn_status tn_window_list(const tn_infer *in, const char *name, int count, int64_
   const tn_attribute *list = tn_node_attribute(in->node, name);
   if (!list) return NULL;
   if (list->count != (size_t)count)
-    return tn_error(TN_INVALID_FILE, "%s has %zu entries, but input %s needs %d", name, list->count,
-                    tn_infer_phrase(in, 0).text, count);
+    return tn_error(TN_INVALID_FORMAT, "%s has %zu entries, but input %s needs %d", name,
+                    list->count, tn_infer_phrase(in, 0).text, count);
   for (int i = 0; i < count; i++) {
     out_values[i] = list->ints[i];
     if (list->ints[i] < least || list->ints[i] > WINDOW_LIMIT)
-      return tn_error(TN_INVALID_FILE, "%s holds %" PRId64 ", which is not from %" PRId64 " to %d",
-                      name, list->ints[i], least, WINDOW_LIMIT);
+      return tn_error(TN_INVALID_FORMAT,
+                      "%s holds %" PRId64 ", which is not from %" PRId64 " to %d", name,
+                      list->ints[i], least, WINDOW_LIMIT);
   }
   return NULL;
 }
@@ -25,7 +26,7 @@ static tn_status read_taps(tn_infer *in, const tn_info *weights, int axes) {
   tn_window *w = in->params;
   bool listed = tn_node_attribute(in->node, "kernel_shape") != NULL;
   TN_TRY(tn_window_list(in, "kernel_shape", axes, 1, w->taps));
-  if (!weights) return listed ? NULL : tn_error(TN_INVALID_FILE, "kernel_shape is missing");
+  if (!weights) return listed ? NULL : tn_error(TN_INVALID_FORMAT, "kernel_shape is missing");
   for (int i = 0; i < axes; i++) {
     tn_dim taps = weights->dims[2 + i];
     if (!listed && !tn_dim_known(taps))
@@ -33,7 +34,7 @@ static tn_status read_taps(tn_infer *in, const tn_info *weights, int axes) {
                       tn_infer_phrase(in, 1).text);
     if (!listed) w->taps[i] = tn_clamp(taps.value, 1, WINDOW_LIMIT);
     if (tn_dim_differ(taps, tn_dim_of(w->taps[i])))
-      return tn_error(TN_INVALID_FILE, "axis %d of weight %s should have size %" PRId64, 2 + i,
+      return tn_error(TN_INVALID_FORMAT, "axis %d of weight %s should have size %" PRId64, 2 + i,
                       tn_infer_phrase(in, 1).text, w->taps[i]);
   }
   return NULL;
@@ -84,7 +85,7 @@ static tn_status slide(tn_infer *in, int i) {
     slack = tn_min(slack + w->strides[i] - 1, w->pads_before[i]);
   tn_dim starts = tn_dim_add(in->algebra, in->out->dims[2 + i], tn_dim_of(slack));
   if (tn_dim_known(starts) && starts.value < 1)
-    return tn_error(TN_INVALID_FILE,
+    return tn_error(TN_INVALID_FORMAT,
                     "axis %d of input %s is too short for a window of %" PRId64 " with %" PRId64
                     " of padding",
                     2 + i, tn_infer_phrase(in, 0).text, tn_window_reach(w, i),

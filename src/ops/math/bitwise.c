@@ -5,7 +5,7 @@ static tn_status bit_shift_expand(tn_rewriter *rw, const tn_node *node, tn_value
   const char *direction = tn_node_string(node, "direction", "");
   bool is_left = strcmp(direction, "LEFT") == 0;
   if (!is_left && strcmp(direction, "RIGHT") != 0)
-    return tn_error(TN_INVALID_FILE, "direction is '%s', but must be LEFT or RIGHT", direction);
+    return tn_error(TN_INVALID_FORMAT, "direction is '%s', but must be LEFT or RIGHT", direction);
   *results = TN_EMIT(rw, is_left ? "BitShiftLeft" : "BitShiftRight", tn_node_input(node, 0),
                      tn_node_input(node, 1));
   return NULL;

@@ -43,7 +43,7 @@ static tn_status bit_cast_infer(tn_infer *in) {
   tn_type from = in->out->type, to;
   TN_TRY(tn_node_type(in->node, "to", 0, &to));
   if (tn_type_size(from) != tn_type_size(to))
-    return tn_error(TN_INVALID_FILE, "input %s is %s, which is not as wide as %s",
+    return tn_error(TN_INVALID_FORMAT, "input %s is %s, which is not as wide as %s",
                     tn_infer_phrase(in, 0).text, tn_type_name(from), tn_type_name(to));
   *(tn_bit_cast_params *)in->params = (tn_bit_cast_params){from, to};
   in->out->type = to;

@@ -19,7 +19,7 @@ static tn_status is_inf_expand(tn_rewriter *rw, const tn_node *node, tn_value **
 static tn_status where_infer(tn_infer *in) {
   tn_type x = tn_infer_input(in, 1)->type, y = tn_infer_input(in, 2)->type;
   if (x != y)
-    return tn_error(TN_INVALID_FILE, "input %s is %s, but input %s is %s; they must agree",
+    return tn_error(TN_INVALID_FORMAT, "input %s is %s, but input %s is %s; they must agree",
                     tn_infer_phrase(in, 1).text, tn_type_name(x), tn_infer_phrase(in, 2).text,
                     tn_type_name(y));
   in->out->type = x;

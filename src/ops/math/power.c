@@ -3,7 +3,7 @@
 
 static tn_status pow_infer(tn_infer *in) {
   if (tn_infer_input(in, 1)->type == TN_BOOL)
-    return tn_error(TN_INVALID_FILE, "exponent %s is bool, but must be a number",
+    return tn_error(TN_INVALID_FORMAT, "exponent %s is bool, but must be a number",
                     tn_infer_phrase(in, 1).text);
   return tn_infer_broadcast_inputs(in);
 }

@@ -63,13 +63,13 @@ static tn_status random_infer(tn_infer *in) {
   if (!in->node->input_count) {
     tn_ints shape;
     TN_TRY(tn_infer_ints(in, "shape", -1, &shape));
-    if (!shape.given) return tn_error(TN_INVALID_FILE, "attribute 'shape' is missing");
+    if (!shape.given) return tn_error(TN_INVALID_FORMAT, "attribute 'shape' is missing");
     *in->out = (tn_info){.type = TN_FLOAT32, .rank = shape.count};
     memcpy(in->out->dims, shape.items, sizeof shape.items);
   }
   TN_TRY(tn_node_type(in->node, "dtype", in->out->type, &in->out->type));
   if (tn_is_real(in->out->type)) return NULL;
-  return tn_error(TN_INVALID_FILE, "it would give %s, but 'dtype' must name a real type",
+  return tn_error(TN_INVALID_FORMAT, "it would give %s, but 'dtype' must name a real type",
                   tn_type_name(in->out->type));
 }
 
@@ -126,7 +126,8 @@ const tn_op tn_op_bernoulli = {
 };
 
 static tn_status quantile_infer(tn_infer *in) {
-  if (tn_dim_is(in->out->dims[1], 0)) return tn_error(TN_INVALID_FILE, "its input has no classes");
+  if (tn_dim_is(in->out->dims[1], 0))
+    return tn_error(TN_INVALID_FORMAT, "its input has no classes");
   in->out->type = TN_INT64;
   in->out->dims[1] = tn_infer_input(in, 1)->dims[1];
   return NULL;
@@ -147,7 +148,7 @@ static tn_status multinomial_infer(tn_infer *in) {
   in->out->dims[1] = tn_dim_of(tn_node_int(in->node, "sample_size", 1));
   TN_TRY(tn_node_type(in->node, "dtype", TN_INT32, &in->out->type));
   if (tn_type_in(in->out->type, TN_INDICES)) return NULL;
-  return tn_error(TN_INVALID_FILE, "'dtype' is %s, but must be int32 or int64",
+  return tn_error(TN_INVALID_FORMAT, "'dtype' is %s, but must be int32 or int64",
                   tn_type_name(in->out->type));
 }
 

@@ -10,7 +10,7 @@ tn_status tn_infer_broadcast_inputs(tn_infer *in) {
   for (int i = 1; i < in->node->input_count; i++) {
     const tn_info *other = tn_infer_input(in, i);
     if (other && !tn_infer_broadcast(in, in->out, other))
-      return tn_error(TN_INVALID_FILE, "inputs %s and %s do not broadcast",
+      return tn_error(TN_INVALID_FORMAT, "inputs %s and %s do not broadcast",
                       tn_infer_phrase(in, 0).text, tn_infer_phrase(in, i).text);
   }
   return NULL;

@@ -72,13 +72,13 @@ static tn_status check_shapes(tn_infer *in) {
   TN_TRY(shape_in_heads(in, KEY, k));
   TN_TRY(shape_in_heads(in, VALUE, v));
   if (tn_dim_differ(q[0], k[0]) || tn_dim_differ(q[3], k[3]))
-    return tn_error(TN_INVALID_FILE, "queries %s and keys %s differ in batch or in head size",
+    return tn_error(TN_INVALID_FORMAT, "queries %s and keys %s differ in batch or in head size",
                     tn_infer_phrase(in, QUERY).text, tn_infer_phrase(in, KEY).text);
   if (tn_dim_differ(k[0], v[0]) || tn_dim_differ(k[1], v[1]) || tn_dim_differ(k[2], v[2]))
-    return tn_error(TN_INVALID_FILE, "keys %s and values %s may differ only in head size",
+    return tn_error(TN_INVALID_FORMAT, "keys %s and values %s may differ only in head size",
                     tn_infer_phrase(in, KEY).text, tn_infer_phrase(in, VALUE).text);
   if (tn_dim_is(k[1], 0) || (tn_dim_known(q[1]) && tn_dim_known(k[1]) && q[1].value % k[1].value))
-    return tn_error(TN_INVALID_FILE, "the heads of keys %s must divide those of queries %s",
+    return tn_error(TN_INVALID_FORMAT, "the heads of keys %s must divide those of queries %s",
                     tn_infer_phrase(in, KEY).text, tn_infer_phrase(in, QUERY).text);
   return NULL;
 }
@@ -87,12 +87,12 @@ static tn_status attention_infer(tn_infer *in) {
   const tn_info *lengths = tn_infer_input(in, LENGTHS);
   int64_t stage = tn_node_int(in->node, "qk_matmul_output_mode", RAW);
   if (stage < RAW || stage >= STAGE_COUNT)
-    return tn_error(TN_INVALID_FILE, "qk_matmul_output_mode is %" PRId64 ", but must be 0 to 3",
+    return tn_error(TN_INVALID_FORMAT, "qk_matmul_output_mode is %" PRId64 ", but must be 0 to 3",
                     stage);
   if (!tn_infer_input(in, PAST_KEY) != !tn_infer_input(in, PAST_VALUE))
-    return tn_error(TN_INVALID_FILE, "past_key and past_value must be given together");
+    return tn_error(TN_INVALID_FORMAT, "past_key and past_value must be given together");
   if (!tn_is_real(tn_infer_input(in, VALUE)->type) || (lengths && lengths->type != TN_INT64))
-    return tn_error(TN_INVALID_FILE, "its values must be floats, and nonpad_kv_seqlen int64");
+    return tn_error(TN_INVALID_FORMAT, "its values must be floats, and nonpad_kv_seqlen int64");
   TN_TRY(tn_infer_check_type(in, KEY));
   return check_shapes(in);
 }

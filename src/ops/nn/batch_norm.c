@@ -12,7 +12,7 @@ static tn_status batch_normalization_infer(tn_infer *in) {
                     "its statistics are outputs only with training_mode=1; export the model in "
                     "eval mode");
   if (is_training(in->node) && !is_spatial(in->node))
-    return tn_error(TN_INVALID_FILE, "no opset has both training_mode=1 and spatial=0");
+    return tn_error(TN_INVALID_FORMAT, "no opset has both training_mode=1 and spatial=0");
   TN_TRY(tn_infer_check_rank(in, 0, 2, TN_MAX_RANK));
   for (int i = 1; i < 5; i++) {
     if (is_spatial(in->node)) {

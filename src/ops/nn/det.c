@@ -6,7 +6,7 @@ static tn_status triangulate_infer(tn_infer *in) {
   int rank = in->out->rank;
   TN_TRY(tn_infer_check_rank(in, 0, 2, TN_MAX_RANK));
   if (tn_dim_differ(in->out->dims[rank - 2], in->out->dims[rank - 1]))
-    return tn_error(TN_INVALID_FILE, "the matrices in input %s are not square",
+    return tn_error(TN_INVALID_FORMAT, "the matrices in input %s are not square",
                     tn_infer_phrase(in, 0).text);
   *(tn_axes *)in->params = tn_axes_between(rank - 2, rank);
   in->out->type = TN_FLOAT64;

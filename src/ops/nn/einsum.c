@@ -10,7 +10,7 @@ static tn_status axis_diagonal_infer(tn_infer *in) {
   p->kept = (int)tn_node_int(in->node, "kept", 0);
   p->dropped = (int)tn_node_int(in->node, "dropped", 0);
   if (tn_dim_differ(out->dims[p->kept], out->dims[p->dropped]))
-    return tn_error(TN_INVALID_FILE, "axes %d and %d of %s have one label, so they need one size",
+    return tn_error(TN_INVALID_FORMAT, "axes %d and %d of %s have one label, so they need one size",
                     p->kept, p->dropped, tn_infer_phrase(in, 0).text);
   out->rank--;
   for (int axis = p->dropped; axis < out->rank; axis++) out->dims[axis] = out->dims[axis + 1];

@@ -47,13 +47,13 @@ static tn_status read_inputs(const tn_node *node, const char **text, tn_term *te
                              int *out_widest) {
   for (int i = 0; i < node->input_count; i++) {
     if (i && !skip(text, ","))
-      return tn_error(TN_INVALID_FILE, "expected a term for input %d at '%.20s'", i, *text);
+      return tn_error(TN_INVALID_FORMAT, "expected a term for input %d at '%.20s'", i, *text);
     const tn_info *input = &tn_node_input(node, i)->info;
     spelling term = read_term(text);
     int width = input->rank - term.count;
     if (width < 0 || (width && term.ellipsis < 0))
-      return tn_error(TN_INVALID_FILE, "input %d has the shape %s, but its term has %d letters", i,
-                      tn_info_phrase(input).text, term.count);
+      return tn_error(TN_INVALID_FORMAT, "input %d has the shape %s, but its term has %d letters",
+                      i, tn_info_phrase(input).text, term.count);
     terms[i] = spelled_out(&term, width);
     *out_widest = (int)tn_max(*out_widest, width);
   }
@@ -81,11 +81,11 @@ static tn_status parse(const tn_node *node, const char *text, tn_term *terms) {
     output = read_term(&text);
   else
     fits = imply_output(uses, &output);
-  if (*text) return tn_error(TN_INVALID_FILE, "did not expect '%.20s'", text);
+  if (*text) return tn_error(TN_INVALID_FORMAT, "did not expect '%.20s'", text);
   for (int i = 0; i < output.count; i++) {
     char letter = output.letters[i];
     if (!uses[(int)letter] || memchr(output.letters, letter, (size_t)i))
-      return tn_error(TN_INVALID_FILE, "the output's '%c' must be in an input, and occur once",
+      return tn_error(TN_INVALID_FORMAT, "the output's '%c' must be in an input, and occur once",
                       letter);
   }
   terms[node->input_count] = spelled_out(&output, widest);
@@ -96,7 +96,7 @@ static tn_status parse(const tn_node *node, const char *text, tn_term *terms) {
 
 tn_status tn_equation_parse(const tn_node *node, tn_term *out_terms) {
   const char *equation = tn_node_string(node, "equation", NULL);
-  if (!equation) return tn_error(TN_INVALID_FILE, "its equation is missing");
+  if (!equation) return tn_error(TN_INVALID_FORMAT, "its equation is missing");
   tn_status status = parse(node, equation, out_terms);
   return tn_status_annotate(status, "equation '%.100s'", equation);
 }

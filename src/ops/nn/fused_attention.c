@@ -53,7 +53,7 @@ static tn_status fused_attention_infer(tn_infer *in) {
   tn_info scores = {0};
   for (int i = 0; i < TN_ATTENTION_INPUTS; i++)
     if (tn_infer_input(in, i) && !join(in, i, &scores))
-      return tn_error(TN_INVALID_FILE,
+      return tn_error(TN_INVALID_FORMAT,
                       "input %s does not fit attention whose batch, queries and keys are %s",
                       tn_infer_phrase(in, i).text, tn_info_phrase(&scores).text);
   *in->out = TN_INFO(in->out->type, scores.dims[0], tn_dim_of(p->heads), scores.dims[1],

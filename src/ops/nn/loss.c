@@ -13,7 +13,7 @@ static tn_status check_labels(tn_infer *in) {
     fits = !tn_dim_differ(labels->dims[axis], in->out->dims[axis]);
   }
   if (!fits)
-    return tn_error(TN_INVALID_FILE,
+    return tn_error(TN_INVALID_FORMAT,
                     "labels %s must be int32 or int64, with the shape of input %s less its axis 1",
                     tn_infer_phrase(in, 1).text, tn_infer_phrase(in, 0).text);
   return tn_infer_check_vector(in, 2, x->dims[1], "class");

@@ -5,9 +5,10 @@
 static tn_status check_depth(const tn_infer *in, tn_dim left, tn_dim right) {
   TN_TRY(tn_infer_check_type(in, 1));
   if (!tn_dim_differ(left, right)) return NULL;
-  return tn_error(
-      TN_INVALID_FILE, "input %s has rows of %" PRId64 " elements, but %s has columns of %" PRId64,
-      tn_infer_phrase(in, 0).text, left.value, tn_infer_phrase(in, 1).text, right.value);
+  return tn_error(TN_INVALID_FORMAT,
+                  "input %s has rows of %" PRId64 " elements, but %s has columns of %" PRId64,
+                  tn_infer_phrase(in, 0).text, left.value, tn_infer_phrase(in, 1).text,
+                  right.value);
 }
 
 static tn_status matmul_infer(tn_infer *in) {
@@ -20,7 +21,7 @@ static tn_status matmul_infer(tn_infer *in) {
   batch.rank = (int)tn_max(b->rank - 2, 0);
   out->rank = (int)tn_max(a->rank - 2, 0);
   if (!tn_infer_broadcast(in, out, &batch))
-    return tn_error(TN_INVALID_FILE, "the batch axes of inputs %s and %s do not broadcast",
+    return tn_error(TN_INVALID_FORMAT, "the batch axes of inputs %s and %s do not broadcast",
                     tn_infer_phrase(in, 0).text, tn_infer_phrase(in, 1).text);
   if (a->rank > 1) out->dims[out->rank++] = a->dims[a->rank - 2];
   if (b->rank > 1) out->dims[out->rank++] = b->dims[b->rank - 1];

@@ -7,7 +7,7 @@ static tn_status lp_normalization_infer(tn_infer *in) {
   TN_TRY(tn_infer_own_axis(in, -1, &axis));
   int64_t order = tn_node_int(in->node, "p", 2);
   if (order != 1 && order != 2)
-    return tn_error(TN_INVALID_FILE, "p is %" PRId64 ", but must be 1 or 2", order);
+    return tn_error(TN_INVALID_FORMAT, "p is %" PRId64 ", but must be 1 or 2", order);
   *(tn_reduce_params *)in->params =
       (tn_reduce_params){.axes = 1u << axis, .kind = order == 1 ? TN_REDUCE_L1 : TN_REDUCE_L2};
   return NULL;
@@ -31,7 +31,7 @@ static tn_status lrn_infer(tn_infer *in) {
                        .alpha = tn_node_float(in->node, "alpha", 1e-4f),
                        .beta = tn_node_float(in->node, "beta", 0.75f),
                        .bias = tn_node_float(in->node, "bias", 1)};
-  if (p->size < 1) return tn_error(TN_INVALID_FILE, "its size must be given, and be positive");
+  if (p->size < 1) return tn_error(TN_INVALID_FORMAT, "its size must be given, and be positive");
   return tn_infer_check_rank(in, 0, 2, TN_MAX_RANK);
 }
 

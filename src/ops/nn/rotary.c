@@ -12,7 +12,7 @@ static tn_status check_tables(const tn_infer *in, tn_dim pairs) {
     TN_TRY(tn_infer_check_type(in, i));
     TN_TRY(tn_infer_check_rank(in, i, rank, rank));
     if (tn_dim_differ(tn_infer_input(in, i)->dims[rank - 1], pairs))
-      return tn_error(TN_INVALID_FILE,
+      return tn_error(TN_INVALID_FORMAT,
                       "the rows of %s must have an entry for each of the %" PRId64
                       " pairs that turn",
                       tn_infer_phrase(in, i).text, pairs.value);
@@ -32,7 +32,7 @@ static tn_status rotary_infer(tn_infer *in) {
   tn_dim turning = asked ? tn_dim_of(asked) : head_size;
   if (tn_dim_known(turning) && (turning.value < 0 || turning.value % 2 ||
                                 (tn_dim_known(head_size) && turning.value > head_size.value)))
-    return tn_error(TN_INVALID_FILE,
+    return tn_error(TN_INVALID_FORMAT,
                     "%" PRId64
                     " elements of each head of input %s are to turn, but that must be "
                     "an even number and at most all",

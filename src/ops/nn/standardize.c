@@ -161,7 +161,7 @@ static tn_status mean_variance_expand(tn_rewriter *rw, const tn_node *node, tn_v
   if (listed && !listed->count) return tn_error(TN_UNSUPPORTED, "its list of axes is empty");
   tn_value *x = tn_node_input(node, 0);
   if (listed && listed->count > (size_t)x->info.rank)
-    return tn_error(TN_INVALID_FILE, "%zu axes are listed for a tensor of rank %d", listed->count,
+    return tn_error(TN_INVALID_FORMAT, "%zu axes are listed for a tensor of rank %d", listed->count,
                     x->info.rank);
   moments m = emit_moments(rw, node, tn_emit_wide(rw, x), listed ? listed->ints : all_but_channels,
                            listed ? (int)listed->count : 3, 0);

@@ -22,7 +22,7 @@ static tn_status check_blocks(const tn_infer *in, int index, int axis, int64_t b
     fits = !tn_dim_differ(parameter->dims[a], size);
   }
   if (fits) return NULL;
-  return tn_error(TN_INVALID_FILE,
+  return tn_error(TN_INVALID_FORMAT,
                   "input %s must have one number for each block of %" PRId64 " on axis %d of %s",
                   tn_infer_phrase(in, index).text, block, axis, tn_infer_phrase(in, X).text);
 }
@@ -59,7 +59,7 @@ static tn_status quantize_infer(tn_infer *in) {
   tn_type *type = &in->out->type;
   TN_TRY(tn_node_type(in->node, "output_dtype", zero_point ? zero_point->type : TN_UINT8, type));
   if (!tn_type_in(*type, QUANTIZED))
-    return tn_error(TN_INVALID_FILE, "it would give %s, but must give 8- or 16-bit integers",
+    return tn_error(TN_INVALID_FORMAT, "it would give %s, but must give 8- or 16-bit integers",
                     tn_type_name(*type));
   TN_TRY(tn_infer_check_type_in(in, SCALE, TN_FLOATS | 1 << TN_INT32));
   TN_TRY(tn_infer_check_type_in(in, ZERO_POINT, 1u << *type));
@@ -105,7 +105,7 @@ static tn_status dequantize_infer(tn_infer *in) {
   TN_TRY(tn_check_zero_point(in, ZERO_POINT, X));
   TN_TRY(tn_node_type(in->node, "output_dtype", tn_infer_input(in, SCALE)->type, type));
   if (!tn_is_real(*type) || *type == TN_FLOAT64)
-    return tn_error(TN_INVALID_FILE, "it would give %s, but must give 16- or 32-bit real numbers",
+    return tn_error(TN_INVALID_FORMAT, "it would give %s, but must give 16- or 32-bit real numbers",
                     tn_type_name(*type));
   return check_parameters(in);
 }

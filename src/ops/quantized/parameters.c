@@ -10,9 +10,9 @@ tn_status tn_check_parameter(const tn_infer *in, int index, int tensor, int axis
   tn_dim wanted = axis == TN_PER_TENSOR ? tn_dim_of(1) : tn_infer_input(in, tensor)->dims[axis];
   if (parameter->rank == 1 && !tn_dim_differ(parameter->dims[0], wanted)) return NULL;
   if (axis == TN_PER_TENSOR)
-    return tn_error(TN_INVALID_FILE, "input %s must be one number",
+    return tn_error(TN_INVALID_FORMAT, "input %s must be one number",
                     tn_infer_phrase(in, index).text);
-  return tn_error(TN_INVALID_FILE,
+  return tn_error(TN_INVALID_FORMAT,
                   "input %s must be one number, or have one for each position on axis %d of %s",
                   tn_infer_phrase(in, index).text, axis, tn_infer_phrase(in, tensor).text);
 }

@@ -7,7 +7,7 @@ static tn_status cumulate_infer(tn_infer *in) {
   tn_ints axis;
   TN_TRY(tn_infer_axes(in, NULL, 1, in->out->rank, &axis));
   if (axis.count != 1)
-    return tn_error(TN_INVALID_FILE, "input %s must hold one axis", tn_infer_phrase(in, 1).text);
+    return tn_error(TN_INVALID_FORMAT, "input %s must hold one axis", tn_infer_phrase(in, 1).text);
   if (tn_ints_are_known(&axis)) p->axes = tn_axes_of(&axis);
   p->multiplies = in->node->op == &tn_op_cum_prod;
   p->is_exclusive = tn_node_int(in->node, "exclusive", 0) != 0;

@@ -76,8 +76,9 @@ static tn_status arg_infer(tn_infer *in, tn_reduction kind) {
   in->out->type = TN_INT64;
   collapse_axes(in);
   if (tn_dim_is(tn_infer_input(in, 0)->dims[axis], 0) && tn_info_count(in->out) > 0)
-    return tn_error(TN_INVALID_FILE, "axis %d of input %s is empty, so it has no %s element", axis,
-                    tn_infer_phrase(in, 0).text, kind == TN_REDUCE_MAX ? "largest" : "smallest");
+    return tn_error(TN_INVALID_FORMAT, "axis %d of input %s is empty, so it has no %s element",
+                    axis, tn_infer_phrase(in, 0).text,
+                    kind == TN_REDUCE_MAX ? "largest" : "smallest");
   return NULL;
 }
 

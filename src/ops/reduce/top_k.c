@@ -9,11 +9,11 @@ static tn_status top_positions_infer(tn_infer *in) {
   TN_TRY(tn_infer_own_axis(in, -1, &axis));
   TN_TRY(tn_infer_ints(in, NULL, 1, &counts));
   if (counts.count != 1)
-    return tn_error(TN_INVALID_FILE, "input %s must hold one number, k",
+    return tn_error(TN_INVALID_FORMAT, "input %s must hold one number, k",
                     tn_infer_phrase(in, 1).text);
   tn_dim k = counts.items[0], size = in->out->dims[axis];
   if (tn_dim_known(k) && (k.value < 0 || (tn_dim_known(size) && k.value > size.value)))
-    return tn_error(TN_INVALID_FILE,
+    return tn_error(TN_INVALID_FORMAT,
                     "k is %" PRId64 ", but must be from 0 to the size of axis %d of input %s",
                     k.value, axis, tn_infer_phrase(in, 0).text);
   *(tn_top_params *)in->params =
@@ -40,7 +40,7 @@ const tn_op tn_op_top_positions = {
 // sorted=0 leaves the order open, so the sorted one serves for it too.
 static tn_status top_k_expand(tn_rewriter *rw, const tn_node *node, tn_value **results) {
   tn_value *x = tn_node_input(node, 0), *k = tn_node_input(node, 1);
-  if (!k && !tn_node_attribute(node, "k")) return tn_error(TN_INVALID_FILE, "its k is missing");
+  if (!k && !tn_node_attribute(node, "k")) return tn_error(TN_INVALID_FORMAT, "its k is missing");
   if (!k) k = TN_EMIT_INTS(rw, tn_node_int(node, "k", 0));
   int64_t axis = tn_node_int(node, "axis", -1), largest = tn_node_int(node, "largest", 1);
   results[1] = TN_EMIT_WITH(rw, "TopPositions",

@@ -25,7 +25,7 @@ static void choose_radices(int64_t length, int passes, int64_t radices[MOST_PASS
 
 static tn_status plan_pass(tn_infer *in, int64_t length, int pass, int passes) {
   if (length < 1)
-    return tn_error(TN_INVALID_FILE, "input %s is too short to transform",
+    return tn_error(TN_INVALID_FORMAT, "input %s is too short to transform",
                     tn_infer_phrase(in, SIGNAL).text);
   if (length > MOST_LENGTH)
     return tn_error(TN_UNSUPPORTED, "the length is %" PRId64 ", but the limit is %d", length,
@@ -51,7 +51,7 @@ static tn_status read_axis(tn_infer *in, int *out_axis) {
   TN_TRY(tn_infer_axis(axis.value, rank, out_axis));
   if (*out_axis < rank - 1) return NULL;
   return tn_error(
-      TN_INVALID_FILE,
+      TN_INVALID_FORMAT,
       "the last axis of input %s holds the parts of a number, and cannot be transformed",
       tn_infer_phrase(in, SIGNAL).text);
 }

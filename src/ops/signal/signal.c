@@ -6,11 +6,11 @@ tn_status tn_signal_integer(tn_infer *in, int index, const char *role, int64_t l
   TN_TRY(tn_infer_ints(in, NULL, index, &given));
   if (!given.given) return NULL;
   if (given.count != 1)
-    return tn_error(TN_INVALID_FILE, "%s must be one integer, but is %s", role,
+    return tn_error(TN_INVALID_FORMAT, "%s must be one integer, but is %s", role,
                     tn_infer_phrase(in, index).text);
   *value = given.items[0];
   if (!tn_dim_known(*value) || value->value >= least) return NULL;
-  return tn_error(TN_INVALID_FILE, "%s is %" PRId64 ", but must be at least %" PRId64, role,
+  return tn_error(TN_INVALID_FORMAT, "%s is %" PRId64 ", but must be at least %" PRId64, role,
                   value->value, least);
 }
 
@@ -18,7 +18,7 @@ tn_status tn_signal_check_parts(const tn_infer *in) {
   const tn_info *x = tn_infer_input(in, 0);
   tn_dim parts = x->dims[x->rank - 1];
   if (!tn_dim_known(parts) || parts.value == 1 || parts.value == 2) return NULL;
-  return tn_error(TN_INVALID_FILE,
+  return tn_error(TN_INVALID_FORMAT,
                   "the last axis of input %s must have size 1 (real) or 2 (complex)",
                   tn_infer_phrase(in, 0).text);
 }

@@ -13,7 +13,7 @@ static tn_status read_length(tn_infer *in, tn_dim *out_length) {
   TN_TRY(tn_signal_integer(in, LENGTH, "frame_length", 1, out_length));
   if (!window) return NULL;
   if (tn_dim_differ(window->dims[0], *out_length))
-    return tn_error(TN_INVALID_FILE, "window %s must have the frame_length, %" PRId64,
+    return tn_error(TN_INVALID_FORMAT, "window %s must have the frame_length, %" PRId64,
                     tn_infer_phrase(in, WINDOW).text, out_length->value);
   if (tn_dim_known(window->dims[0])) *out_length = window->dims[0];
   return NULL;
@@ -29,7 +29,7 @@ static tn_status frames_infer(tn_infer *in) {
   TN_TRY(read_length(in, &length));
   tn_dim room = tn_dim_sub(in->algebra, signal->dims[1], length);
   if (tn_dim_known(room) && room.value < 0)
-    return tn_error(TN_INVALID_FILE, "input %s is %" PRId64 " samples short of one frame",
+    return tn_error(TN_INVALID_FORMAT, "input %s is %" PRId64 " samples short of one frame",
                     tn_infer_phrase(in, SIGNAL).text, -room.value);
   ((tn_frames_params *)in->params)->step = step.value;
   tn_dim frames = tn_dim_add(in->algebra, tn_dim_div(in->algebra, room, step), tn_dim_of(1));

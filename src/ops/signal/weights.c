@@ -44,7 +44,7 @@ static tn_status check_edge(const tn_infer *in, int index) {
   const tn_info *edge = tn_infer_input(in, index);
   int64_t count = tn_info_count(edge);
   if (tn_is_real(edge->type) && (count == 1 || count < 0)) return NULL;
-  return tn_error(TN_INVALID_FILE, "input %s must be one real number",
+  return tn_error(TN_INVALID_FORMAT, "input %s must be one real number",
                   tn_infer_phrase(in, index).text);
 }
 

@@ -6,7 +6,7 @@
 static tn_status divide_axis(tn_infer *in, int axis, tn_dim divisor) {
   tn_dim size = tn_infer_input(in, 0)->dims[axis];
   if (tn_dim_known(size) && tn_dim_known(divisor) && size.value % divisor.value)
-    return tn_error(TN_INVALID_FILE, "axis %d of input %s must be a multiple of %" PRId64, axis,
+    return tn_error(TN_INVALID_FORMAT, "axis %d of input %s must be a multiple of %" PRId64, axis,
                     tn_infer_phrase(in, 0).text, divisor.value);
   in->out->dims[axis] = tn_dim_div(in->algebra, size, divisor);
   return NULL;
@@ -16,7 +16,7 @@ static tn_status blocks_infer(tn_infer *in) {
   static const char *const modes[] = {"DCR", "CRD", NULL};
   int64_t block = tn_node_int(in->node, "blocksize", 0);
   int is_crd;
-  if (block < 1) return tn_error(TN_INVALID_FILE, "it must have a positive blocksize");
+  if (block < 1) return tn_error(TN_INVALID_FORMAT, "it must have a positive blocksize");
   TN_TRY(tn_infer_choice(in, "mode", modes, &is_crd));
   TN_TRY(tn_infer_check_rank(in, 0, 4, 4));
   tn_dim side = tn_dim_of(block), area = tn_dim_mul(in->algebra, side, side);
@@ -75,11 +75,11 @@ static tn_status read_setting(const tn_node *node, const char *name, int count, 
                               int64_t *out_values) {
   const tn_attribute *given = tn_node_attribute(node, name);
   if (given && given->count != (size_t)count)
-    return tn_error(TN_INVALID_FILE, "'%s' must have %d entries", name, count);
+    return tn_error(TN_INVALID_FORMAT, "'%s' must have %d entries", name, count);
   for (int i = 0; i < count; i++) {
     out_values[i] = given ? given->ints[i] : least;
     if (out_values[i] < least || out_values[i] > TN_LONGEST_AXIS)
-      return tn_error(TN_INVALID_FILE, "'%s' cannot hold %" PRId64, name, out_values[i]);
+      return tn_error(TN_INVALID_FORMAT, "'%s' cannot hold %" PRId64, name, out_values[i]);
   }
   return NULL;
 }
@@ -97,7 +97,7 @@ static tn_status place_blocks(tn_infer *in, const tn_ints *image, const tn_ints 
   for (int i = 0; i < rank; i++) {
     tn_dim taps = block->items[i];
     if (tn_dim_known(taps) && taps.value < 1)
-      return tn_error(TN_INVALID_FILE, "a block cannot have size %" PRId64, taps.value);
+      return tn_error(TN_INVALID_FORMAT, "a block cannot have size %" PRId64, taps.value);
     tn_dim reach =
         tn_dim_mul(algebra, tn_dim_sub(algebra, taps, tn_dim_of(1)), tn_dim_of(dilations[i]));
     tn_dim padded = tn_dim_add(algebra, image->items[i], tn_dim_of(pads[i] + pads[rank + i]));
@@ -116,11 +116,11 @@ static tn_status col2im_infer(tn_infer *in) {
   TN_TRY(tn_infer_ints(in, NULL, 1, &image));
   TN_TRY(tn_infer_ints(in, NULL, 2, &block));
   if (image.count != block.count || image.count > TN_MAX_RANK - 2)
-    return tn_error(TN_INVALID_FILE, "shapes %s and %s must have one length, of at most %d",
+    return tn_error(TN_INVALID_FORMAT, "shapes %s and %s must have one length, of at most %d",
                     tn_infer_phrase(in, 1).text, tn_infer_phrase(in, 2).text, TN_MAX_RANK - 2);
   TN_TRY(place_blocks(in, &image, &block, &count));
   if (tn_dim_differ(count, in->out->dims[2]))
-    return tn_error(TN_INVALID_FILE,
+    return tn_error(TN_INVALID_FORMAT,
                     "the image has %" PRId64 " blocks, unlike the last axis of input %s",
                     count.value, tn_infer_phrase(in, 0).text);
   in->out->rank = 2 + image.count;

@@ -19,7 +19,8 @@ static tn_status concat_infer(tn_infer *in) {
   int first = first_kept(in);
   memcpy(out->dims, tn_infer_input(in, first)->dims, sizeof out->dims);
   out->rank = tn_infer_input(in, first)->rank;
-  if (!tn_node_attribute(in->node, "axis")) return tn_error(TN_INVALID_FILE, "its axis is missing");
+  if (!tn_node_attribute(in->node, "axis"))
+    return tn_error(TN_INVALID_FORMAT, "its axis is missing");
   TN_TRY(tn_infer_axis(tn_node_int(in->node, "axis", 0), out->rank, &p->axis));
   for (int i = 0; i < in->node->input_count; i++) {
     const tn_info *part = tn_infer_input(in, i);
@@ -30,9 +31,9 @@ static tn_status concat_infer(tn_infer *in) {
       if (axis == p->axis)
         out->dims[axis] = tn_dim_add(in->algebra, out->dims[axis], part->dims[axis]);
       else if (tn_dim_differ(out->dims[axis], part->dims[axis]))
-        return tn_error(TN_INVALID_FILE, "inputs %s and %s differ on axis %d, but are joined on %d",
-                        tn_infer_phrase(in, first).text, tn_infer_phrase(in, i).text, axis,
-                        p->axis);
+        return tn_error(
+            TN_INVALID_FORMAT, "inputs %s and %s differ on axis %d, but are joined on %d",
+            tn_infer_phrase(in, first).text, tn_infer_phrase(in, i).text, axis, p->axis);
       else if (tn_dim_known(part->dims[axis]))
         out->dims[axis] = part->dims[axis];
     }

@@ -3,7 +3,7 @@
 #include "ops/infer.h"
 
 static tn_status constant_infer(tn_infer *in) {
-  if (in->node->attribute_count != 1) return tn_error(TN_INVALID_FILE, "it must have one value");
+  if (in->node->attribute_count != 1) return tn_error(TN_INVALID_FORMAT, "it must have one value");
   const tn_attribute *value = in->node->attributes;
   bool is_list = value->kind == TN_ATTRIBUTE_INTS || value->kind == TN_ATTRIBUTE_FLOATS;
   bool is_int = value->kind == TN_ATTRIBUTE_INTS || value->kind == TN_ATTRIBUTE_INT;

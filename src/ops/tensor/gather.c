@@ -27,7 +27,7 @@ tn_status tn_infer_picked_elements(const tn_infer *in, int *out_axis) {
   for (int axis = 0; axis < data->rank; axis++) {
     tn_dim have = data->dims[axis], used = indices->dims[axis];
     if (axis != *out_axis && tn_dim_differ(have, used) && used.value > have.value)
-      return tn_error(TN_INVALID_FILE, "indices %s are longer than input %s on axis %d",
+      return tn_error(TN_INVALID_FORMAT, "indices %s are longer than input %s on axis %d",
                       tn_infer_phrase(in, 1).text, tn_infer_phrase(in, 0).text, axis);
   }
   return tn_infer_check_type_in(in, 1, TN_INDICES);
@@ -50,7 +50,7 @@ tn_status tn_infer_picked_slices(const tn_infer *in, int batch_axes, tn_info *ou
     return tn_error(TN_UNSUPPORTED, "the last axis of indices %s must not be dynamic",
                     tn_infer_phrase(in, 1).text);
   if (length.value > data->rank - batch_axes)
-    return tn_error(TN_INVALID_FILE, "indices %s address more axes than input %s has",
+    return tn_error(TN_INVALID_FORMAT, "indices %s address more axes than input %s has",
                     tn_infer_phrase(in, 1).text, tn_infer_phrase(in, 0).text);
   int first_whole = batch_axes + (int)length.value;
   TN_TRY(tn_infer_check_rank(in, 1, 1, TN_MAX_RANK + 1 - (data->rank - first_whole)));
@@ -64,13 +64,13 @@ static tn_status gather_nd_infer(tn_infer *in) {
   tn_axis_params *p = in->params;
   int64_t batch_axes = tn_node_int(in->node, "batch_dims", 0);
   if (batch_axes < 0 || batch_axes >= data->rank)
-    return tn_error(TN_INVALID_FILE, "batch_dims is %" PRId64 ", which input %s does not allow",
+    return tn_error(TN_INVALID_FORMAT, "batch_dims is %" PRId64 ", which input %s does not allow",
                     batch_axes, tn_infer_phrase(in, 0).text);
   p->axis = (int)batch_axes;
   TN_TRY(tn_infer_picked_slices(in, p->axis, in->out));
   for (int axis = 0; axis < p->axis; axis++)
     if (tn_dim_differ(data->dims[axis], in->out->dims[axis]))
-      return tn_error(TN_INVALID_FILE, "input %s and indices %s differ on batch axis %d",
+      return tn_error(TN_INVALID_FORMAT, "input %s and indices %s differ on batch axis %d",
                       tn_infer_phrase(in, 0).text, tn_infer_phrase(in, 1).text, axis);
   return tn_carry_moved(in, 1);
 }

@@ -65,7 +65,7 @@ static tn_status one_hot_infer(tn_infer *in) {
   TN_TRY(tn_infer_axis(tn_node_int(in->node, "axis", -1), indices->rank + 1, &p->axis));
   TN_TRY(tn_infer_check_single(in, 1, TN_ANY_TYPE));
   if (values->rank != 1 || tn_dim_differ(values->dims[0], tn_dim_of(2)))
-    return tn_error(TN_INVALID_FILE, "values %s must have the shape [2]",
+    return tn_error(TN_INVALID_FORMAT, "values %s must have the shape [2]",
                     tn_infer_phrase(in, 2).text);
   in->out->type = values->type;
   in->out->rank++;

@@ -44,7 +44,7 @@ static tn_status vectorizer_infer(tn_infer *in) {
   TN_TRY(tn_infer_choice(in, "mode", modes, in->params));
   TN_TRY(tn_infer_check_rank(in, 0, 1, 2));
   if (!is_consistent(&v))
-    return tn_error(TN_INVALID_FILE,
+    return tn_error(TN_INVALID_FORMAT,
                     "its pool, ngram_counts, ngram_indexes, weights and lengths do not agree");
   int64_t width = 0;
   for (size_t i = 0; i < v.columns->count; i++) width = tn_max(width, v.columns->ints[i] + 1);

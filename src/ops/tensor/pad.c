@@ -21,7 +21,7 @@ static tn_status pad_axis(tn_infer *in, int axis, tn_dim before, tn_dim after) {
   tn_pad_params *p = in->params;
   tn_dim size = in->out->dims[axis];
   if (is_excessive(before) || is_excessive(after))
-    return tn_error(TN_INVALID_FILE, "the pads on axis %d are longer than any axis can be", axis);
+    return tn_error(TN_INVALID_FORMAT, "the pads on axis %d are longer than any axis can be", axis);
   in->out->dims[axis] = tn_dim_add(in->algebra, size, tn_dim_add(in->algebra, before, after));
   if (!tn_dim_known(size) || !tn_dim_known(before) || !tn_dim_known(after)) return NULL;
   p->before[axis] = tn_max(before.value, 0);
@@ -29,8 +29,8 @@ static tn_status pad_axis(tn_infer *in, int axis, tn_dim before, tn_dim after) {
   p->kept[axis] = size.value - p->first[axis] + tn_min(after.value, 0);
   if (p->mode == TN_PAD_CONSTANT || p->kept[axis] > 0 || in->out->dims[axis].value <= 0)
     return NULL;
-  return tn_error(TN_INVALID_FILE, "axis %d of input %s has no elements left to pad it with", axis,
-                  tn_infer_phrase(in, 0).text);
+  return tn_error(TN_INVALID_FORMAT, "axis %d of input %s has no elements left to pad it with",
+                  axis, tn_infer_phrase(in, 0).text);
 }
 
 static tn_status pad_infer(tn_infer *in) {
@@ -45,7 +45,7 @@ static tn_status pad_infer(tn_infer *in) {
   TN_TRY(tn_infer_long_list(in, "pads", 1, &pads));
   TN_TRY(infer_padded_axes(in, 3, &axes));
   if (pads.count >= 0 && pads.count != 2 * (int64_t)axes.count)
-    return tn_error(TN_INVALID_FILE,
+    return tn_error(TN_INVALID_FORMAT,
                     "it has %" PRId64 " pads, but %d axes of input %s need two each", pads.count,
                     axes.count, tn_infer_phrase(in, 0).text);
   if (!tn_ints_are_known(&axes)) {
@@ -64,7 +64,7 @@ static tn_status center_crop_pad_infer(tn_infer *in) {
   TN_TRY(tn_infer_ints(in, NULL, 1, &sizes));
   TN_TRY(infer_padded_axes(in, -1, &axes));
   if (sizes.count != axes.count)
-    return tn_error(TN_INVALID_FILE, "shape %s must have one entry for each of %d axes",
+    return tn_error(TN_INVALID_FORMAT, "shape %s must have one entry for each of %d axes",
                     tn_infer_phrase(in, 1).text, axes.count);
   for (int i = 0; i < axes.count; i++) {
     int64_t axis = axes.items[i].value;

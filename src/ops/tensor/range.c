@@ -3,7 +3,9 @@
 
 enum { START, LIMIT, DELTA, INPUTS };
 
-static tn_status refuse_endless(void) { return tn_error(TN_INVALID_FILE, "its range has no end"); }
+static tn_status refuse_endless(void) {
+  return tn_error(TN_INVALID_FORMAT, "its range has no end");
+}
 
 static tn_status count_reals(tn_infer *in) {
   tn_range_params *p = in->params;

@@ -9,7 +9,7 @@ static tn_status expand_infer(tn_infer *in) {
   tn_info asked = {.rank = shape.count};
   memcpy(asked.dims, shape.items, sizeof asked.dims);
   if (!tn_infer_broadcast(in, in->out, &asked))
-    return tn_error(TN_INVALID_FILE, "input %s does not broadcast with the shape %s",
+    return tn_error(TN_INVALID_FORMAT, "input %s does not broadcast with the shape %s",
                     tn_infer_phrase(in, 0).text, tn_info_phrase(&asked).text);
   return tn_carry_moved(in, 1);
 }
@@ -18,12 +18,12 @@ static tn_status tile_infer(tn_infer *in) {
   tn_long_list repeats;
   TN_TRY(tn_infer_long_list(in, "repeats", 1, &repeats));
   if (repeats.count >= 0 && repeats.count != in->out->rank)
-    return tn_error(TN_INVALID_FILE, "repeats %s must have one entry for each axis of input %s",
+    return tn_error(TN_INVALID_FORMAT, "repeats %s must have one entry for each axis of input %s",
                     tn_infer_phrase(in, 1).text, tn_infer_phrase(in, 0).text);
   for (int axis = 0; axis < in->out->rank; axis++) {
     tn_dim times = tn_long_list_item(in, &repeats, axis);
     if (tn_dim_known(times) && times.value < 0)
-      return tn_error(TN_INVALID_FILE, "axis %d cannot be repeated %" PRId64 " times", axis,
+      return tn_error(TN_INVALID_FORMAT, "axis %d cannot be repeated %" PRId64 " times", axis,
                       times.value);
     in->out->dims[axis] = tn_dim_mul(in->algebra, in->out->dims[axis], times);
   }
@@ -50,7 +50,7 @@ static tn_status constant_of_shape_expand(tn_rewriter *rw, const tn_node *node,
   if (given) {
     TN_TRY(tn_type_check(given->tensor->info.type));
     if (tn_info_count(&given->tensor->info) != 1)
-      return tn_error(TN_INVALID_FILE, "its value %s must have one element",
+      return tn_error(TN_INVALID_FORMAT, "its value %s must have one element",
                       tn_info_phrase(&given->tensor->info).text);
     tn_tensor scalar = tn_tensor_share(&given->tensor->tensor);
     scalar.shape = (tn_shape){0};

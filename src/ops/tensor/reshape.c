@@ -23,8 +23,8 @@ static tn_dim product_without(tn_infer *in, int skipped) {
 static tn_status refuse_shape(const tn_infer *in, const tn_ints *shape) {
   tn_info asked = {.rank = shape->count};
   memcpy(asked.dims, shape->items, sizeof asked.dims);
-  return tn_error(TN_INVALID_FILE, "input %s cannot take the shape %s", tn_infer_phrase(in, 0).text,
-                  tn_info_phrase(&asked).text);
+  return tn_error(TN_INVALID_FORMAT, "input %s cannot take the shape %s",
+                  tn_infer_phrase(in, 0).text, tn_info_phrase(&asked).text);
 }
 
 static tn_status reshape_infer(tn_infer *in) {
@@ -85,7 +85,7 @@ static tn_status squeeze_infer(tn_infer *in) {
     if (!(axes.count ? lists(&axes, axis) : tn_dim_is(x->dims[axis], 1)))
       in->out->dims[in->out->rank++] = x->dims[axis];
     else if (tn_dim_differ(x->dims[axis], tn_dim_of(1)))
-      return tn_error(TN_INVALID_FILE, "axis %d of input %s must have size 1", axis,
+      return tn_error(TN_INVALID_FORMAT, "axis %d of input %s must have size 1", axis,
                       tn_infer_phrase(in, 0).text);
   }
   // Without a list, the graph took it that no dynamic axis has size 1.
@@ -101,7 +101,7 @@ static tn_status unsqueeze_infer(tn_infer *in) {
   const tn_info *x = tn_infer_input(in, 0);
   tn_ints axes;
   TN_TRY(tn_infer_ints(in, "axes", 1, &axes));
-  if (!axes.given) return tn_error(TN_INVALID_FILE, "its axes are missing");
+  if (!axes.given) return tn_error(TN_INVALID_FORMAT, "its axes are missing");
   int rank = x->rank + axes.count;
   if (rank > TN_MAX_RANK)
     return tn_error(TN_UNSUPPORTED, "its output has rank %d, but the limit on rank is %d", rank,

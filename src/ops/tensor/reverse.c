@@ -5,7 +5,8 @@ static tn_status reverse_sequence_infer(tn_infer *in) {
   tn_axis_params *p = in->params;
   int64_t time = tn_node_int(in->node, "time_axis", 0);
   if (time < 0 || time > 1 || tn_node_int(in->node, "batch_axis", 1) != 1 - time)
-    return tn_error(TN_INVALID_FILE, "of time_axis and batch_axis, one must be 0 and the other 1");
+    return tn_error(TN_INVALID_FORMAT,
+                    "of time_axis and batch_axis, one must be 0 and the other 1");
   p->axis = (int)time;
   TN_TRY(tn_infer_check_rank(in, 0, 2, TN_MAX_RANK));
   return tn_infer_check_per_batch(in, 1, 1 - p->axis);

@@ -50,7 +50,7 @@ tn_status tn_infer_long_list(const tn_infer *in, const char *name, int input,
     *out_list = (tn_long_list){.count = (int64_t)attribute->count, .attribute = attribute->ints};
     return NULL;
   }
-  if (!info) return tn_error(TN_INVALID_FILE, "'%s' is missing", name);
+  if (!info) return tn_error(TN_INVALID_FORMAT, "'%s' is missing", name);
   out_list->count = tn_info_count(info);
   return tn_infer_check_type_in(in, input, TN_INDICES);
 }
@@ -66,6 +66,6 @@ tn_status tn_infer_check_per_batch(const tn_infer *in, int index, int batch_axis
   TN_TRY(tn_infer_check_rank(in, index, 1, 1));
   if (!tn_dim_differ(tn_infer_input(in, index)->dims[0], tn_infer_input(in, 0)->dims[batch_axis]))
     return tn_infer_check_type_in(in, index, TN_INDICES);
-  return tn_error(TN_INVALID_FILE, "input %s must be as long as axis %d of input %s",
+  return tn_error(TN_INVALID_FORMAT, "input %s must be as long as axis %d of input %s",
                   tn_infer_phrase(in, index).text, batch_axis, tn_infer_phrase(in, 0).text);
 }

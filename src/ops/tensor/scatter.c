@@ -11,7 +11,7 @@ static tn_status check_updates(const tn_infer *in, int index, const tn_info *wan
   for (int axis = 0; fits && axis < wanted->rank; axis++)
     fits = !tn_dim_differ(updates->dims[axis], wanted->dims[axis]);
   if (fits) return tn_infer_check_type(in, index);
-  return tn_error(TN_INVALID_FILE, "updates %s must have the shape %s",
+  return tn_error(TN_INVALID_FORMAT, "updates %s must have the shape %s",
                   tn_infer_phrase(in, index).text, tn_info_phrase(wanted).text);
 }
 
@@ -95,11 +95,11 @@ static tn_status tensor_scatter_infer(tn_infer *in) {
   tn_info wanted = *in->out;
   TN_TRY(tn_infer_choice(in, "mode", modes, &p->is_circular));
   TN_TRY(tn_infer_axis(tn_node_int(in->node, "axis", -2), wanted.rank, &p->axis));
-  if (!p->axis) return tn_error(TN_INVALID_FILE, "its axis cannot be 0, which is the batch");
+  if (!p->axis) return tn_error(TN_INVALID_FORMAT, "its axis cannot be 0, which is the batch");
   TN_TRY(tn_infer_check_rank(in, 1, wanted.rank, wanted.rank));
   tn_dim length = tn_infer_input(in, 1)->dims[p->axis], room = wanted.dims[p->axis];
   if (tn_dim_differ(length, room) && length.value > room.value)
-    return tn_error(TN_INVALID_FILE, "update %s is longer than cache %s on axis %d",
+    return tn_error(TN_INVALID_FORMAT, "update %s is longer than cache %s on axis %d",
                     tn_infer_phrase(in, 1).text, tn_infer_phrase(in, 0).text, p->axis);
   wanted.dims[p->axis] = length;
   TN_TRY(check_updates(in, 1, &wanted));

@@ -24,7 +24,7 @@ static tn_status slice_axis(tn_infer *in, int axis, tn_dim start, tn_dim end, tn
   tn_slice_params *p = in->params;
   tn_algebra *algebra = in->algebra;
   tn_dim size = in->out->dims[axis], *length = &in->out->dims[axis];
-  if (tn_dim_is(step, 0)) return tn_error(TN_INVALID_FILE, "the step on axis %d is 0", axis);
+  if (tn_dim_is(step, 0)) return tn_error(TN_INVALID_FORMAT, "the step on axis %d is 0", axis);
   if (tn_dim_is(size, 0)) return NULL;
   if (!tn_dim_known(step)) {
     *length = tn_dim_unknown(algebra);
@@ -57,7 +57,7 @@ static tn_status slice_infer(tn_infer *in) {
   TN_TRY(tn_infer_ints(in, NULL, 4, &steps));
   if (!starts.given || starts.count > rank || ends.count != starts.count ||
       (axes.given && axes.count != starts.count) || (steps.given && steps.count != starts.count))
-    return tn_error(TN_INVALID_FILE,
+    return tn_error(TN_INVALID_FORMAT,
                     "starts, ends, axes and steps must have one length, of at most the rank of %s",
                     tn_infer_phrase(in, 0).text);
   if (!tn_ints_are_known(&axes)) {
@@ -103,8 +103,9 @@ static tn_status listed_part(tn_infer *in, tn_dim size, part *wanted) {
   tn_long_list lengths;
   TN_TRY(tn_infer_long_list(in, "split", 1, &lengths));
   if (lengths.count >= 0 && lengths.count != wanted->count)
-    return tn_error(TN_INVALID_FILE, "it has %" PRId64 " outputs, but %" PRId64 " lengths for them",
-                    wanted->count, lengths.count);
+    return tn_error(TN_INVALID_FORMAT,
+                    "it has %" PRId64 " outputs, but %" PRId64 " lengths for them", wanted->count,
+                    lengths.count);
   wanted->length = tn_long_list_item(in, &lengths, wanted->index);
   bool is_summed = tn_node_int(in->node, "total", -1) >= 0;
   tn_dim total = tn_dim_of(is_summed ? tn_node_int(in->node, "total", 0) : 0);
@@ -113,13 +114,13 @@ static tn_status listed_part(tn_infer *in, tn_dim size, part *wanted) {
     tn_dim length = tn_long_list_item(in, &lengths, i);
     if (!tn_dim_known(length)) return NULL;
     if (length.value < 0)
-      return tn_error(TN_INVALID_FILE, "output %" PRId64 " would have length %" PRId64, i,
+      return tn_error(TN_INVALID_FORMAT, "output %" PRId64 " would have length %" PRId64, i,
                       length.value);
     if (i == wanted->index) wanted->start = total;
     total = tn_dim_add(in->algebra, total, length);
   }
   if (!tn_dim_differ(total, size)) return NULL;
-  return tn_error(TN_INVALID_FILE,
+  return tn_error(TN_INVALID_FORMAT,
                   "the lengths add up to %" PRId64 ", but input %s has %" PRId64 " on that axis",
                   total.value, tn_infer_phrase(in, 0).text, size.value);
 }
@@ -131,7 +132,7 @@ static tn_status equal_part(tn_infer *in, tn_dim size, part *wanted) {
   tn_dim last =
       tn_dim_sub(in->algebra, size, tn_dim_mul(in->algebra, length, tn_dim_of(wanted->count - 1)));
   if (tn_dim_known(size) && (is_exact ? last.value != length.value : last.value < 0))
-    return tn_error(TN_INVALID_FILE,
+    return tn_error(TN_INVALID_FORMAT,
                     "input %s has %" PRId64 " on that axis, which does not split into %" PRId64,
                     tn_infer_phrase(in, 0).text, size.value, wanted->count);
   wanted->start = tn_dim_mul(in->algebra, length, tn_dim_of(wanted->index));
@@ -180,7 +181,7 @@ static int64_t sum_of(const tn_value *lengths, int64_t count) {
 static tn_status split_expand(tn_rewriter *rw, const tn_node *node, tn_value **results) {
   int64_t count = tn_node_int(node, "num_outputs", node->output_count);
   if (count != node->output_count)
-    return tn_error(TN_INVALID_FILE, "it has %d outputs, but num_outputs is %" PRId64,
+    return tn_error(TN_INVALID_FORMAT, "it has %d outputs, but num_outputs is %" PRId64,
                     node->output_count, count);
   const tn_attribute *listed = tn_node_attribute(node, "split");
   tn_value *lengths = listed && listed->count ? tn_emit_ints(rw, listed->ints, (int)listed->count)

@@ -88,7 +88,7 @@ static tn_status read_log_of_base(tn_lowering *l, double *out_log) {
   *out_log = base == -1 ? 1 : log(base);
   return isfinite(*out_log)
              ? NULL
-             : tn_error(TN_INVALID_FILE, "base is %g, but must be positive, or -1 for e", base);
+             : tn_error(TN_INVALID_FORMAT, "base is %g, but must be positive, or -1 for e", base);
 }
 
 static tn_status exponential(tn_lowering *l) {
@@ -121,7 +121,8 @@ static tn_status eltwise(tn_lowering *l) {
   int operation = tn_fields_enum(l->param, "operation", operations, SUM);
   size_t count = tn_fields_count(l->param, "coeff");
   if (count && (operation == PROD || count != (size_t)l->bottom_count))
-    return tn_error(TN_INVALID_FILE, "coeff is only for SUM, and needs one value for each bottom");
+    return tn_error(TN_INVALID_FORMAT,
+                    "coeff is only for SUM, and needs one value for each bottom");
   TN_TRY(check_same_shapes(l));
   const tn_pbtxt_field *coeff = operation == SUM ? tn_fields_first(l->param, "coeff") : NULL;
   for (int i = 0; i < l->bottom_count; i++) {

@@ -43,7 +43,7 @@ static tn_status make_cell(tn_lowering *l, tn_value **out_boxes) {
   int larger = tn_fields_reals(l->param, "max_size", most, MOST_LISTED);
   int ratio_count = read_ratios(l, ratios);
   if (!sizes || (larger && larger != sizes))
-    return tn_error(TN_INVALID_FILE, "it needs min_size, and either no max_size or one for each");
+    return tn_error(TN_INVALID_FORMAT, "it needs min_size, and either no max_size or one for each");
   *out_boxes = tn_lower_constant(l, &(tn_shape){2, {sizes * (1 + ratio_count) + larger, CORNERS}});
   float *box = *out_boxes ? (*out_boxes)->tensor.data : NULL;
   for (int i = 0; box && i < sizes; i++) {
@@ -93,7 +93,7 @@ static tn_status prior_box(tn_lowering *l) {
   for (int i = 0; i < 2; i++) TN_TRY(tn_lower_check_rank(l, i, 4, 4));
   TN_TRY(make_cell(l, &cell));
   int count = tn_fields_reals(l->param, "variance", variances, CORNERS);
-  if (count > 1 && count < CORNERS) return tn_error(TN_INVALID_FILE, "it needs 1 variance or 4");
+  if (count > 1 && count < CORNERS) return tn_error(TN_INVALID_FORMAT, "it needs 1 variance or 4");
   tn_value *picture = read_pair(l, "img_size", "img_w", "img_h");
   if (!picture) picture = emit_extent(rw, tn_lower_bottom(l, 1));
   tn_value *steps = read_pair(l, "step", "step_w", "step_h");
@@ -192,7 +192,7 @@ static tn_status detection_output(tn_lowering *l) {
   tn_rewriter *rw = l->rw;
   tn_fields nms = tn_fields_message(l->param, "nms_param");
   int64_t labels = tn_fields_size(l->param, "num_classes", 1, 0);
-  if (!labels) return tn_error(TN_INVALID_FILE, "num_classes is missing");
+  if (!labels) return tn_error(TN_INVALID_FORMAT, "num_classes is missing");
   if (!tn_fields_bool(l->param, "share_location", true) || tn_fields_real(nms, "eta", 1) != 1)
     return tn_error(TN_UNSUPPORTED, "share_location must be true, and eta must be 1");
   tn_value *offsets = TN_EMIT(rw, "Reshape", l->x, TN_EMIT_INTS(rw, 0, -1, CORNERS));

@@ -35,7 +35,7 @@ static void emit_parts(tn_rewriter *rw, tn_value *x, int axis, tn_value *lengths
 static tn_status slice_equally(tn_lowering *l, int axis) {
   tn_dim size = l->x->info.dims[axis];
   if (tn_dim_known(size) && size.value % l->top_count)
-    return tn_error(TN_INVALID_FILE, "axis %d of bottom %s does not divide into %d equal parts",
+    return tn_error(TN_INVALID_FORMAT, "axis %d of bottom %s does not divide into %d equal parts",
                     axis, tn_info_phrase(&l->x->info).text, l->top_count);
   tn_emit_many(l->rw, "Split",
                TN_ATTRIBUTES(TN_INT("axis", axis), TN_INT("num_outputs", l->top_count)), &l->x, 1,
@@ -53,7 +53,7 @@ static tn_status slice(tn_lowering *l) {
   bool rises = count == l->top_count - 1;
   for (int i = count - 1; i > 0; i--) rises &= (lengths[i] -= lengths[i - 1]) > 0;
   if (!rises)
-    return tn_error(TN_INVALID_FILE, "its %d tops need %d rising values of slice_point",
+    return tn_error(TN_INVALID_FORMAT, "its %d tops need %d rising values of slice_point",
                     l->top_count, l->top_count - 1);
   emit_parts(l->rw, l->x, axis, tn_emit_ints(l->rw, lengths, count), l->tops, l->top_count);
   return NULL;
@@ -68,7 +68,7 @@ static tn_status crop(tn_lowering *l) {
   TN_TRY(tn_lower_axis(l, "axis", 2, &first));
   int count = tn_fields_ints(l->param, "offset", 0, offsets, rank - first);
   if (count > 1 && count != rank - first)
-    return tn_error(TN_INVALID_FILE, "it needs 1 offset or %d, but has %d", rank - first, count);
+    return tn_error(TN_INVALID_FORMAT, "it needs 1 offset or %d, but has %d", rank - first, count);
   *l->tops = l->x;
   for (int axis = first; axis < rank; axis++) {
     int64_t offset = offsets[count > 1 ? axis - first : 0];
@@ -76,7 +76,7 @@ static tn_status crop(tn_lowering *l) {
     if (!offset && tn_dim_same(have, want)) continue;
     if (tn_dim_known(have) && tn_dim_known(want) && offset + want.value > have.value)
       return tn_error(
-          TN_INVALID_FILE, "axis %d of bottom %s does not hold that of %s at the offset %" PRId64,
+          TN_INVALID_FORMAT, "axis %d of bottom %s does not hold that of %s at the offset %" PRId64,
           axis, tn_info_phrase(&l->x->info).text, tn_info_phrase(&reference->info).text, offset);
     tn_value *parts[3], *size = tn_emit_sizes(rw, reference, axis, axis + 1);
     emit_parts(rw, *l->tops, axis, TN_EMIT_CONCAT(rw, 0, TN_EMIT_INTS(rw, offset), size), parts, 3);
@@ -98,7 +98,7 @@ static tn_status flatten(tn_lowering *l) {
   int first, last;
   TN_TRY(tn_lower_axis(l, "axis", 1, &first));
   TN_TRY(tn_lower_axis(l, "end_axis", -1, &last));
-  if (last < first) return tn_error(TN_INVALID_FILE, "end_axis comes before axis");
+  if (last < first) return tn_error(TN_INVALID_FORMAT, "end_axis comes before axis");
   *l->tops = first == 1 && last + 1 == l->x->info.rank
                  ? TN_EMIT(l->rw, "Flatten", l->x)
                  : emit_respanned(l, first, last + 1, TN_EMIT_INTS(l->rw, -1));
@@ -113,7 +113,7 @@ static tn_status reshape(tn_lowering *l) {
   if (first < 0) first += rank + 1;
   int64_t end = spanned < 0 ? rank : first + spanned;
   if (first < 0 || first > rank || end > rank)
-    return tn_error(TN_INVALID_FILE, "axis and num_axes do not lie within bottom %s",
+    return tn_error(TN_INVALID_FORMAT, "axis and num_axes do not lie within bottom %s",
                     tn_info_phrase(&l->x->info).text);
   *l->tops = emit_respanned(l, (int)first, (int)end, tn_emit_ints(l->rw, sizes, count));
   return NULL;
@@ -149,7 +149,7 @@ static tn_status tile(tn_lowering *l) {
   TN_TRY(tn_lower_axis(l, "axis", 1, &axis));
   for (int i = 0; i < TN_MAX_RANK; i++) repeats[i] = 1;
   repeats[axis] = tn_fields_size(l->param, "tiles", 1, 0);
-  if (!repeats[axis]) return tn_error(TN_INVALID_FILE, "tiles is missing");
+  if (!repeats[axis]) return tn_error(TN_INVALID_FORMAT, "tiles is missing");
   *l->tops = TN_EMIT(l->rw, "Tile", l->x, tn_emit_ints(l->rw, repeats, l->x->info.rank));
   return NULL;
 }
@@ -164,7 +164,7 @@ static tn_status batch_reindex(tn_lowering *l) {
 static tn_status filter(tn_lowering *l) {
   tn_rewriter *rw = l->rw;
   if (l->top_count != l->bottom_count - 1)
-    return tn_error(TN_INVALID_FILE, "it needs one top for each bottom but the last");
+    return tn_error(TN_INVALID_FORMAT, "it needs one top for each bottom but the last");
   tn_value *selector =
       TN_EMIT(rw, "Reshape", tn_lower_bottom(l, l->top_count), tn_emit_sizes(rw, l->x, 0, 1));
   selector = tn_emit_cast(rw, selector, TN_BOOL);

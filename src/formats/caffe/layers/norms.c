@@ -58,7 +58,7 @@ static tn_status take_operand(tn_lowering *l, operand *out) {
   if (rank) TN_TRY(tn_lower_axis(l, "axis", 1, &out->axis));
   if (rank < 0) rank = x->rank - out->axis;
   if (out->axis + rank > x->rank)
-    return tn_error(TN_INVALID_FILE, "bottom %s does not have %" PRId64 " axes from axis %d on",
+    return tn_error(TN_INVALID_FORMAT, "bottom %s does not have %" PRId64 " axes from axis %d on",
                     tn_info_phrase(x).text, rank, out->axis);
   tn_info shape = {TN_FLOAT32, (int)rank};
   memcpy(shape.dims, x->dims + out->axis, (size_t)rank * sizeof *shape.dims);
@@ -116,7 +116,7 @@ static tn_status lrn(tn_lowering *l) {
   int64_t size = tn_fields_size(l->param, "local_size", 1, 5), pad = size / 2;
   float alpha = tn_fields_real(l->param, "alpha", 1),
         beta = tn_fields_real(l->param, "beta", 0.75f);
-  if (size % 2 == 0) return tn_error(TN_INVALID_FILE, "local_size must be odd");
+  if (size % 2 == 0) return tn_error(TN_INVALID_FORMAT, "local_size must be odd");
   if (tn_fields_enum(l->param, "norm_region", regions, ACROSS_CHANNELS) == ACROSS_CHANNELS) {
     *l->tops = TN_EMIT_WITH(
         rw, "LRN",

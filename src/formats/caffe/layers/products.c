@@ -19,7 +19,7 @@ static tn_status read_window(tn_lowering *l, window *w) {
   tn_lower_sizes(l, "dilation", 1, w->axes, w->dilations);
   tn_lower_sizes(l, "pad", 0, w->axes, w->pads);
   for (int i = 0; i < w->axes; i++) {
-    if (!w->kernel[i]) return tn_error(TN_INVALID_FILE, "kernel_size is missing");
+    if (!w->kernel[i]) return tn_error(TN_INVALID_FORMAT, "kernel_size is missing");
     w->pads[w->axes + i] = w->pads[i];
   }
   return NULL;
@@ -37,7 +37,7 @@ static tn_value *emit_conv(tn_lowering *l, const char *op_type, const window *w,
 
 static tn_status read_outputs(tn_lowering *l, int64_t *out_count) {
   *out_count = tn_fields_size(l->param, "num_output", 1, 0);
-  return *out_count ? NULL : tn_error(TN_INVALID_FILE, "num_output is missing");
+  return *out_count ? NULL : tn_error(TN_INVALID_FORMAT, "num_output is missing");
 }
 
 static tn_value *take_bias(tn_lowering *l, int64_t outputs) {
@@ -52,10 +52,10 @@ static tn_status convolve(tn_lowering *l, bool is_transposed, int64_t groups) {
   TN_TRY(read_window(l, &w));
   TN_TRY(read_outputs(l, &outputs));
   if (l->top_count != l->bottom_count)
-    return tn_error(TN_INVALID_FILE, "it needs one top for each bottom");
+    return tn_error(TN_INVALID_FORMAT, "it needs one top for each bottom");
   tn_dim channels = l->x->info.dims[1];
   if (outputs % groups || (tn_dim_known(channels) && channels.value % groups))
-    return tn_error(TN_INVALID_FILE,
+    return tn_error(TN_INVALID_FORMAT,
                     "group is %" PRId64 ", which must divide num_output and the channels of %s",
                     groups, tn_info_phrase(&l->x->info).text);
   tn_dim whole = is_transposed ? channels : tn_dim_of(outputs);

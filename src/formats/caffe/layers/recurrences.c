@@ -27,9 +27,9 @@ static tn_value *emit_product(tn_lowering *l, tn_value *x, int kept, int64_t out
 
 static tn_status check_form(tn_lowering *l, const recurrence *r, int exposed) {
   int optional = l->bottom_count - 2 - exposed;
-  if (!r->size) return tn_error(TN_INVALID_FILE, "num_output is missing");
+  if (!r->size) return tn_error(TN_INVALID_FORMAT, "num_output is missing");
   if (optional < 0 || optional > 1 || l->top_count != 1 + exposed)
-    return tn_error(TN_INVALID_FILE, "it needs %d or %d bottoms, and %d tops", 2 + exposed,
+    return tn_error(TN_INVALID_FORMAT, "it needs %d or %d bottoms, and %d tops", 2 + exposed,
                     3 + exposed, 1 + exposed);
   const tn_info *x = &l->x->info;
   TN_TRY(TN_CHECK_OPERAND(&tn_lower_bottom(l, 1)->info, "the second bottom", TN_FLOAT32, x->dims[0],

@@ -27,9 +27,9 @@ static tn_status read_window(tn_lowering *l, window *w) {
   tn_lower_sizes(l, "stride", 1, 2, w->strides);
   tn_lower_sizes(l, "pad", 0, 2, w->pads);
   for (int i = 0; i < 2 && !w->is_global; i++) {
-    if (!w->kernel[i]) return tn_error(TN_INVALID_FILE, "kernel_size is missing");
+    if (!w->kernel[i]) return tn_error(TN_INVALID_FORMAT, "kernel_size is missing");
     if (w->pads[i] >= w->kernel[i])
-      return tn_error(TN_INVALID_FILE, "pad must be less than kernel_size");
+      return tn_error(TN_INVALID_FORMAT, "pad must be less than kernel_size");
     w->pads[2 + i] = w->pads[i];
   }
   return NULL;
@@ -189,7 +189,7 @@ static tn_status interp(tn_lowering *l) {
   int64_t before = tn_fields_int(l->param, "pad_beg", 0),
           after = tn_fields_int(l->param, "pad_end", 0);
   if (before > 0 || after > 0)
-    return tn_error(TN_INVALID_FILE, "pad_beg and pad_end crop, so they must not be positive");
+    return tn_error(TN_INVALID_FORMAT, "pad_beg and pad_end crop, so they must not be positive");
   tn_value *x = l->x;
   for (int axis = 2; axis < 4 && (before || after); axis++)
     x = tn_lower_slice(l, x, axis, -before, after ? after : INT64_MAX);
@@ -200,7 +200,7 @@ static tn_status interp(tn_lowering *l) {
                                  TN_STRING("coordinate_transformation_mode", "align_corners")),
                    x, NULL, NULL, sizes);
   if (*l->tops && tn_info_count(&(*l->tops)->info) == 0 && tn_info_count(&l->x->info))
-    return tn_error(TN_INVALID_FILE, "it needs height and width, zoom_factor or shrink_factor");
+    return tn_error(TN_INVALID_FORMAT, "it needs height and width, zoom_factor or shrink_factor");
   return NULL;
 }
 
