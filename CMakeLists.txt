@@ -24,11 +24,24 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 find_package(Threads REQUIRED)
 
-add_compile_definitions(_GNU_SOURCE)
+if(NOT CMAKE_C_COMPILER_ID MATCHES "GNU|Clang")
+  message(FATAL_ERROR "Tenon needs gcc or clang; for Windows, MinGW-w64")
+endif()
+add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64)
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wvla -Wmissing-prototypes
                     -Wno-missing-field-initializers $<$<BOOL:${TENON_WERROR}>:-Werror>)
 # Nothing reads errno or the floating-point flags, and keeping them right prevents vectorising.
 add_compile_options(-fno-math-errno -fno-trapping-math)
+if(WIN32)
+  set(foreign posix)
+  add_link_options(-static)  # So that nothing needs MinGW's own DLLs.
+  if(CMAKE_C_COMPILER_ID STREQUAL GNU)
+    # gcc cannot align the stack for AVX on Windows, yet uses the instructions that need that.
+    add_compile_options($<$<COMPILE_LANGUAGE:C>:-Wa,-muse-unaligned-vector-move>)
+  endif()
+else()
+  set(foreign windows)
+endif()
 if(TENON_SANITIZE)
   add_compile_options(-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
   add_link_options(-fsanitize=address,undefined)
@@ -45,7 +58,8 @@ endif()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
 file(GLOB vector_kernels CONFIGURE_DEPENDS src/backends/cpu/kernels/*.c)
-list(REMOVE_ITEM sources ${vector_kernels})
+file(GLOB foreign_sources src/base/${foreign}/*.c)
+list(REMOVE_ITEM sources ${vector_kernels} ${foreign_sources})
 
 file(GLOB_RECURSE embedded RELATIVE ${PROJECT_SOURCE_DIR}/src CONFIGURE_DEPENDS
      src/ops/*kernel.h src/ops/program_limits.h src/backends/cuda/kernels/*.*)
@@ -60,6 +74,7 @@ add_custom_command(
 # The rooms, with their internal names still visible, so that tests can link against them.
 add_library(tenon_objects OBJECT ${sources} ${PROJECT_BINARY_DIR}/embedded.c)
 target_include_directories(tenon_objects PUBLIC include src)
+target_compile_definitions(tenon_objects PRIVATE TN_BUILDING)
 set(objects $<TARGET_OBJECTS:tenon_objects>)
 
 function(add_vector_kernels isa)
@@ -86,16 +101,26 @@ if(TENON_FUZZ)
   return()  # clang's sanitizers leave undefined symbols in a shared library.
 endif()
 add_library(tenon SHARED ${objects})
-target_include_directories(tenon PUBLIC include)
-target_link_libraries(tenon PRIVATE ${system_libraries})
-target_link_options(tenon PRIVATE LINKER:--no-undefined LINKER:--as-needed)
+add_library(tenon_static STATIC ${objects})
+foreach(library tenon tenon_static)
+  add_library(tenon::${library} ALIAS ${library})
+  set_target_properties(${library} PROPERTIES OUTPUT_NAME tenon)
+  target_include_directories(${library} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+  target_link_libraries(${library} PRIVATE ${system_libraries})
+endforeach()
+if(WIN32)
+  set_target_properties(tenon PROPERTIES PREFIX "")
+else()
+  target_link_options(tenon PRIVATE LINKER:--no-undefined LINKER:--as-needed)
+endif()
+if(NOT SKBUILD)  # A wheel cannot hold links.
+  # A program keeps working with every later release, so this number does not change.
+  set_target_properties(tenon PROPERTIES SOVERSION 1)
+endif()
 
 # ---- Its clients ----
 
-file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS cli/*.c)
-add_executable(tenon_cli ${cli_sources})
-set_target_properties(tenon_cli PROPERTIES OUTPUT_NAME tenon)
-target_link_libraries(tenon_cli PRIVATE tenon m)
+add_subdirectory(cli)
 
 add_executable(classify examples/classify.c)
 target_link_libraries(classify PRIVATE tenon)
@@ -109,5 +134,7 @@ if(TENON_PYTHON OR (TENON_TESTS AND NOT CMAKE_CROSSCOMPILING))
 endif()
 if(TENON_TESTS)
   add_subdirectory(tests)
-  add_subdirectory(tests/fuzz)
+endif()
+if(NOT SKBUILD)
+  include(cmake/install.cmake)
 endif()

@@ -1,5 +1,6 @@
 // Runs step by step beside the reference, and puts the library's report into words.
 #include "inputs.h"
+#include "steps.h"
 
 // The library writes an infinite error as null.
 static short_text error_text(const json *step, const char *key) {
@@ -26,10 +27,10 @@ static void print_greatest(const json *steps, const char *key, const char *label
   printf("\n");
 }
 
-static void print_summary(const json *report) {
-  const json *steps = json_get(report, "steps");
+static void print_summary(const json *findings) {
+  const json *steps = json_get(findings, "steps");
   printf("No step overflows, drifts or writes outside: %zu ran on %s.\n", json_count(steps),
-         json_get(report, "device")->text);
+         json_get(findings, "device")->text);
   print_greatest(steps, "own_error", "largest own error");
   print_greatest(steps, "error", "largest error");
   print_greatest(steps, "largest", "largest value");
@@ -64,12 +65,12 @@ static const problem *problem_named(const char *name) {
   return &problems[i];
 }
 
-static void print_problem(const json *report, const problem *found) {
-  const json *kept = json_get(report, "keep_fp32");
-  JSON_EACH(step, json_get(report, "steps")) {
-    if (json_get(step, "step")->number != json_get(report, "problem_step")->number) continue;
+static void print_problem(const json *findings, const problem *found) {
+  const json *kept = json_get(findings, "keep_fp32");
+  JSON_EACH(step, json_get(findings, "steps")) {
+    if (json_get(step, "step")->number != json_get(findings, "problem_step")->number) continue;
     tn_shape shape = json_shape(json_get(step, "shape"));
-    printf("On %s, ", json_get(report, "device")->text);
+    printf("On %s, ", json_get(findings, "device")->text);
     print_step(step);
     printf(" %s.\n", found->finding);
     printf("  output         %s, %s\n", shape_text(&shape).text, json_get(step, "format")->text);
@@ -89,21 +90,20 @@ static void print_problem(const json *report, const problem *found) {
 static void bind_all(const arguments *args, tn_engine *engine, tn_context *context,
                      const given_inputs *given) {
   bool *is_given = bind_inputs(engine, context, given);
-  tn_buffer *text;
-  check(tn_engine_describe(engine, &text));
-  json *description = json_parse(tn_buffer_data(text));
+  report description = describe_engine(engine);
   tn_shape *shapes = allocate(tn_engine_input_count(engine), sizeof *shapes);
-  choose_shapes(args, engine, description, 0, shapes);
+  choose_shapes(args, engine, description.root, 0, shapes);
   for (size_t i = 0; i < tn_engine_input_count(engine); i++)
     if (!is_given[i]) bind_random(engine, context, tn_engine_input(engine, i), &shapes[i]);
   free(shapes);
-  json_destroy(description);
-  tn_buffer_destroy(text);
+  report_clear(&description);
   free(is_given);
 }
 
 void command_check(arguments *args) {
   given_inputs given = read_inputs(args);
+  if (given.pictures.count)
+    fail(EXIT_USAGE, "'check' takes .npy files, and '%s' is none", *given.pictures.items);
   tn_engine *engine = open_engine(args);
   tn_context *context;
   tn_buffer *text;
@@ -111,13 +111,12 @@ void command_check(arguments *args) {
   bind_all(args, engine, context, &given);
   check(tn_context_check(context, &text));
   if (args->json) puts(tn_buffer_data(text));
-  json *report = json_parse(tn_buffer_data(text));
-  const char *name = json_get(report, "problem")->text;
-  if (name && !args->json) print_problem(report, problem_named(name));
-  if (!name && !args->json) print_summary(report);
+  report findings = report_of(text);
+  const char *name = json_get(findings.root, "problem")->text;
+  if (name && !args->json) print_problem(findings.root, problem_named(name));
+  if (!name && !args->json) print_summary(findings.root);
   args->exit_status = name ? EXIT_REFUSED : EXIT_SUCCESS;
-  json_destroy(report);
-  tn_buffer_destroy(text);
+  report_clear(&findings);
   tn_context_destroy(context);
   tn_engine_destroy(engine);
   clear_inputs(&given);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <inttypes.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,7 +10,12 @@
 #include "tenon/plugin.h"
 
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
+// To gcc on Windows, plain "printf" is Microsoft's, and not MinGW's standard one.
+#ifdef __clang__
 #define PRINTF(at) __attribute__((format(printf, at, (at) + 1)))
+#else
+#define PRINTF(at) __attribute__((format(gnu_printf, at, (at) + 1)))
+#endif
 
 enum { EXIT_REFUSED = 1, EXIT_USAGE = 2 };
 
@@ -23,15 +29,19 @@ typedef struct {
   size_t count;
 } shape_list;
 
+// How `run` treats pictures and classes. An engine keeps those that it was built with.
+typedef enum { RESIZE, LAYOUT, CHANNELS, PIXEL_RANGE, MEAN, STD, LABELS, SETTINGS } setting;
+
 typedef struct {
-  const char *command, *file, *target_path;
+  const char *command, *file, *target_path, *trace_path;
   tn_build_options build;  // Its lists are set from those below when a model is built.
   const char *build_flag;  // One that was given and applies only to models.
   shape_list shapes, min_shapes, max_shapes;
   word_list chosen_outputs, kept_nodes, plugins, inputs, outputs;
   tn_metadata *metadata;
+  char *settings[SETTINGS];  // NULL where none was given.
   bool json, ignore_kernels;
-  int runs;
+  int runs, top;
   int exit_status;  // For a command that has a verdict to give.
   tn_severity level;
 } arguments;
@@ -39,11 +49,27 @@ typedef struct {
 // ---- console.c: all that goes to the terminal ----
 
 _Noreturn void fail(int exit_status, const char *format, ...) PRINTF(2);
+// Names the one file that is being written, or NULL.
+void remove_on_failure(const char *path);
+// Reports an error that the command outlives.
+void complain(const char *format, ...) PRINTF(1);
+// A warning, unless the command is quiet.
+void remark(const char *format, ...) PRINTF(1);
 // Fails unless the status is success.
 void check(tn_status status);
 // Makes room for one more item, so that there are `count`.
 void *grow(void *items, size_t count, size_t size);
 void *allocate(size_t count, size_t size);
+// The result is the caller's to free.
+char *format_text(const char *format, ...) PRINTF(1);
+char *format_text_v(const char *format, va_list values);
+
+// Why something was refused, where that need not end the process.
+typedef struct {
+  char text[600];
+} reason;
+
+#define REFUSE(why, ...) (snprintf((why)->text, sizeof(why)->text, __VA_ARGS__), false)
 
 void console_start(tn_severity level);
 // Gives messages to `print` in place of standard error, until it is NULL again. An error is the
@@ -51,6 +77,8 @@ void console_start(tn_severity level);
 void console_redirect(void (*print)(tn_severity severity, const char *message));
 // Draws a bar on a terminal.
 bool console_progress(void *user, const char *phase, size_t done, size_t total);
+// Before results are printed, which may go to the same terminal.
+void console_erase_bar(void);
 // Prints a model's or a user's text with its control characters made visible, padded to `width`.
 void print_text(FILE *to, const char *text, int width);
 
@@ -62,13 +90,17 @@ short_text shape_text(const tn_shape *shape);
 // "1.5 MiB"
 short_text bytes_text(double bytes);
 
-// ---- arguments.c ----
+// ---- main.c, arguments.c and options.c ----
 
 typedef struct {
   const char *name, *usage, *summary;
   unsigned takes;  // The groups of options.
   void (*run)(arguments *args);
+  void (*run_words)(char **words);  // In place of `run`, for one that parses its own.
 } command;
+
+// Ends with an empty row.
+extern const command commands[];
 
 enum {
   FOR_ALL = 1,
@@ -82,8 +114,24 @@ enum {
   FOR_EXPORT = 256
 };
 
+typedef struct option option;
+
+struct option {
+  const char *flag, *value, *help;  // `value` is NULL for a switch.
+  unsigned groups;
+  // Values are cut up in place, so that the pieces live as long as the process.
+  void (*apply)(arguments *args, const option *o, char *value);
+  setting sets;  // If that is what it does.
+};
+
+// Ends with an empty row.
+extern const option options[];
+// By the first `length` letters of `word`. NULL if the command has no such option.
+const option *find_option(const command *c, const char *word, size_t length);
+
 void add_word(word_list *list, const char *word);
 void add_named_shape(shape_list *list, tn_named_shape named);
+void add_entry(arguments *args, const char *key, const char *value);
 // Of "8x3x224x224". False if the text is not of that form.
 bool parse_sizes(const char *text, tn_shape *out_shape);
 // `words` follow the command's name. Prints the help and exits if they ask for it.
@@ -93,8 +141,6 @@ void clear_arguments(arguments *args);
 // ---- open.c ----
 
 bool is_engine_file(const char *path);
-// Fails if the two paths are one file.
-void refuse_to_overwrite(const char *target, const char *source);
 // Fails if `target` is the model, the engine or the weights that the command reads.
 void protect_sources(const arguments *args, const char *target);
 // Loads those of `args`, until unload_plugins.
@@ -111,6 +157,8 @@ tn_engine *open_engine(arguments *args);
 // In seconds, by a clock that never goes back.
 double now(void);
 void sort_reals(double *values, size_t count);
+// Sorts them.
+double median_of(double *values, size_t count);
 
 // ---- The commands, a file each ----
 
@@ -121,5 +169,5 @@ void command_bench(arguments *args);
 void command_check(arguments *args);
 void command_export(arguments *args);
 void command_doctor(arguments *args);
-// It has flags of its own, so it takes the words that follow its name.
+void command_completion(char **words);
 void command_trtexec(char **words);

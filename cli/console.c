@@ -1,13 +1,12 @@
-#include <stdarg.h>
-#include <unistd.h>
+#include "system.h"
 
-#include "cli.h"
-
+static tn_severity shown_level;
 static bool draws_bar, is_bar_showing;
 static void (*redirected)(tn_severity severity, const char *message);
 
-static void erase_bar(void) {
+void console_erase_bar(void) {
   if (is_bar_showing) fputs("\r\033[K", stderr);
+  fflush(stderr);
   is_bar_showing = false;
 }
 
@@ -28,7 +27,7 @@ void console_redirect(void (*print)(tn_severity severity, const char *message)) 
 }
 
 static void print_message(tn_severity severity, const char *message) {
-  erase_bar();
+  console_erase_bar();
   if (redirected) {
     redirected(severity, message);
     return;
@@ -39,18 +38,65 @@ static void print_message(tn_severity severity, const char *message) {
                                        : "");
   print_text(stderr, message, 0);
   fputc('\n', stderr);
+  fflush(stderr);
 }
 
-void fail(int exit_status, const char *format, ...) {
-  char *message = NULL;
-  va_list values;
-  va_start(values, format);
-  int length = vasprintf(&message, format, values);
-  va_end(values);
-  print_message(TN_LOG_ERROR, length < 0 ? "out of memory" : message);
+static const char *unfinished;
+
+void remove_on_failure(const char *path) { unfinished = path; }
+
+static _Noreturn void leave(int exit_status) {
+  if (unfinished) remove(unfinished);
   fflush(NULL);
   // Not exit: what the command still holds is not a leak, and needs no teardown.
   _Exit(exit_status);
+}
+
+static _Noreturn void run_out_of_memory(void) {
+  print_message(TN_LOG_ERROR, "out of memory");
+  leave(EXIT_REFUSED);
+}
+
+char *format_text_v(const char *format, va_list values) {
+  char *text;
+  if (vasprintf(&text, format, values) < 0) run_out_of_memory();
+  return text;
+}
+
+char *format_text(const char *format, ...) {
+  va_list values;
+  va_start(values, format);
+  char *text = format_text_v(format, values);
+  va_end(values);
+  return text;
+}
+
+static void print_formatted(tn_severity severity, const char *format, va_list values) {
+  char *message = format_text_v(format, values);
+  print_message(severity, message);
+  free(message);
+}
+
+void fail(int exit_status, const char *format, ...) {
+  va_list values;
+  va_start(values, format);
+  print_formatted(TN_LOG_ERROR, format, values);
+  va_end(values);
+  leave(exit_status);
+}
+
+void complain(const char *format, ...) {
+  va_list values;
+  va_start(values, format);
+  print_formatted(TN_LOG_ERROR, format, values);
+  va_end(values);
+}
+
+void remark(const char *format, ...) {
+  va_list values;
+  va_start(values, format);
+  if (shown_level >= TN_LOG_WARNING) print_formatted(TN_LOG_WARNING, format, values);
+  va_end(values);
 }
 
 void check(tn_status status) {
@@ -59,7 +105,7 @@ void check(tn_status status) {
 
 void *allocate(size_t count, size_t size) {
   void *memory = calloc(count ? count : 1, size);
-  if (!memory) fail(EXIT_REFUSED, "out of memory");
+  if (!memory) run_out_of_memory();
   return memory;
 }
 
@@ -78,17 +124,17 @@ static void log_message(void *user, tn_severity severity, const char *message) {
 
 void console_start(tn_severity level) {
   setvbuf(stderr, NULL, _IOLBF, BUFSIZ);
-  tn_log_set(log_message, NULL, level);
+  tn_log_set(log_message, NULL, shown_level = level);
   const char *terminal = getenv("TERM");
   draws_bar =
-      level >= TN_LOG_INFO && isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0);
+      prepare_terminal() && level >= TN_LOG_INFO && !(terminal && strcmp(terminal, "dumb") == 0);
 }
 
 bool console_progress(void *user, const char *phase, size_t done, size_t total) {
   enum { WIDTH = 30 };
   (void)user;
   if (!draws_bar) return true;
-  erase_bar();
+  console_erase_bar();
   if (done < total) {
     fprintf(stderr, "%-9s [", phase);
     for (size_t i = 0; i < WIDTH; i++) fputc(i < WIDTH * done / total ? '#' : '.', stderr);

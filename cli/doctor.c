@@ -37,14 +37,10 @@ static void print_report(const json *system) {
 void command_doctor(arguments *args) {
   tn_buffer *text;
   check(tn_system_describe(&text));
-  if (args->json) {
-    puts(tn_buffer_data(text));
-  } else {
-    json *system = json_parse(tn_buffer_data(text));
-    print_report(system);
-    json_destroy(system);
-  }
-  tn_buffer_destroy(text);
+  if (args->json) puts(tn_buffer_data(text));
+  report system = report_of(text);
+  if (!args->json) print_report(system.root);
+  report_clear(&system);
   // Naming a device asks for a verdict on it, in the exit status.
   tn_device *device = NULL;
   if (args->build.device) check(tn_device_open(args->build.device, &device));

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include "pictures/pictures.h"
+
 pairing split_at(const char *word, const char *equals) {
   if (!equals) return (pairing){NULL, word};
   size_t length = (size_t)(equals - word);
@@ -16,17 +18,32 @@ static pairing split_input(const char *word) {
   return split_at(word, strchr(word, '='));
 }
 
+static void add_pictures(given_inputs *given, pairing file) {
+  if (file.name && given->pictures_name && strcmp(file.name, given->pictures_name) != 0)
+    fail(EXIT_USAGE, "only one input can take pictures, not both '%s' and '%s'",
+         given->pictures_name, file.name);
+  add_word(&given->pictures, file.path);
+  if (given->pictures_name)
+    free(file.name);
+  else
+    given->pictures_name = file.name;
+}
+
 given_inputs read_inputs(arguments *args) {
-  size_t count = args->inputs.count;
-  given_inputs given = {count, allocate(count, sizeof(pairing)), allocate(count, sizeof(array))};
-  bool tunes_for_inputs = !args->shapes.count;
-  if (tunes_for_inputs) args->shapes = (shape_list){allocate(count, sizeof(tn_named_shape)), count};
-  for (size_t i = 0; i < count; i++) {
-    given.files[i] = split_input(args->inputs.items[i]);
-    given.arrays[i] = npy_read(given.files[i].path);
-    if (tunes_for_inputs)
-      args->shapes.items[i] = (tn_named_shape){given.files[i].name, given.arrays[i].shape};
+  size_t most = args->inputs.count;
+  given_inputs given = {0, allocate(most, sizeof(pairing)), allocate(most, sizeof(array))};
+  for (size_t i = 0; i < most; i++) {
+    pairing file = split_input(args->inputs.items[i]);
+    if (names_pictures(file.path)) {
+      add_pictures(&given, file);
+      continue;
+    }
+    given.arrays[given.count] = npy_read(file.path);
+    given.files[given.count++] = file;
   }
+  bool tunes_for_inputs = !args->shapes.count && !given.pictures.count;
+  for (size_t i = 0; tunes_for_inputs && i < given.count; i++)
+    add_named_shape(&args->shapes, (tn_named_shape){given.files[i].name, given.arrays[i].shape});
   return given;
 }
 
@@ -37,6 +54,8 @@ void clear_inputs(given_inputs *given) {
   }
   free(given->files);
   free(given->arrays);
+  free((void *)given->pictures.items);
+  free(given->pictures_name);
 }
 
 bool *bind_inputs(const tn_engine *engine, tn_context *context, const given_inputs *given) {

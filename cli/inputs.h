@@ -17,9 +17,12 @@ typedef struct {
   size_t count;
   pairing *files;
   array *arrays;
+  // Pictures and folders of them, which all go to one input.
+  word_list pictures;
+  char *pictures_name;
 } given_inputs;
 
-// Without --shape, also has a model tuned for the very shapes that it is about to get.
+// Without --shape or pictures, also has a model tuned for the very shapes that it is about to get.
 given_inputs read_inputs(arguments *args);
 void clear_inputs(given_inputs *given);
 // Says, for each of the engine's inputs, whether it was given. Free the result.

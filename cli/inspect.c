@@ -1,4 +1,6 @@
-#include "json.h"
+#include "labels.h"
+#include "settings.h"
+#include "steps.h"
 
 static void print_port(const char *role, const json *port) {
   printf("%-10s", role);
@@ -48,6 +50,10 @@ static void print_summary(const json *engine) {
     printf("\n");
   }
   JSON_EACH(entry, json_get(engine, "metadata")) {
+    if (strcmp(entry->key, setting_keys[LABELS]) == 0) {
+      printf("labels    %zu\n", count_labels(entry->text));
+      continue;
+    }
     printf("metadata  ");
     print_text(stdout, entry->key, 0);
     printf(" = ");
@@ -70,21 +76,12 @@ static short_text method_text(const json *step) {
 
 // `planned` is the first step of a plan, or NULL.
 static void print_steps(const json *steps, const json *planned) {
-  enum { WIDEST_NAME = 48 };
-  size_t name_width = 4, operators_width = 9, index = 0;
-  JSON_EACH(step, steps) {
-    size_t name = strlen(json_get(step, "name")->text);
-    size_t operators = strlen(operators_text(step).text);
-    if (name > name_width) name_width = name < WIDEST_NAME ? name : WIDEST_NAME;
-    if (operators > operators_width) operators_width = operators;
-  }
-  printf("%5s  %-*s  %-*s  ", "step", (int)name_width, "node", (int)operators_width, "operators");
+  step_columns width = measure_steps(steps);
+  int64_t index = 0;
+  printf("%5s  %-*s  %-*s  ", "step", width.name, "node", width.operators, "operators");
   printf(planned ? "%-20s  tactic\n" : "%s\n", planned ? "output" : "format");
   JSON_EACH(step, steps) {
-    printf("%5zu  ", index++);
-    print_text(stdout, json_get(step, "name")->text, (int)name_width);
-    printf("  ");
-    print_text(stdout, operators_text(step).text, (int)operators_width);
+    print_step_start(index++, step, width);
     printf("  ");
     short_text how = method_text(step);
     if (!planned) {
@@ -123,14 +120,12 @@ void command_inspect(arguments *args) {
   tn_engine *engine = open_engine(args);
   tn_buffer *text;
   check(tn_engine_describe(engine, &text));
-  if (args->json) {
-    puts(tn_buffer_data(text));
-  } else {
-    json *description = json_parse(tn_buffer_data(text));
-    print_summary(description);
-    print_plans(description);
-    json_destroy(description);
+  if (args->json) puts(tn_buffer_data(text));
+  report description = report_of(text);
+  if (!args->json) {
+    print_summary(description.root);
+    print_plans(description.root);
   }
-  tn_buffer_destroy(text);
+  report_clear(&description);
   tn_engine_destroy(engine);
 }

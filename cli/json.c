@@ -14,7 +14,7 @@ static const char *parse_string(char **cursor) {
     if (code < 0x80)
       *to++ = (char)code;
     else
-      to = stpcpy(to, "\xef\xbf\xbd");
+      to += snprintf(to, 4, "\xef\xbf\xbd");
   }
   *cursor = from + 1;
   *to = '\0';
@@ -45,14 +45,28 @@ static json *parse_value(char **cursor) {  // NOLINT(misc-no-recursion): a few l
   return value;
 }
 
-json *json_parse(char *text) { return parse_value(&text); }
-
-void json_destroy(json *value) {  // NOLINT(misc-no-recursion): a few levels deep.
+static void json_destroy(json *value) {  // NOLINT(misc-no-recursion): a few levels deep.
   for (json *next; value; value = next) {
     next = value->next;
     json_destroy(value->first);
     free(value);
   }
+}
+
+report report_of(tn_buffer *text) {
+  char *cursor = tn_buffer_data(text);
+  return (report){text, parse_value(&cursor)};
+}
+
+report describe_engine(const tn_engine *engine) {
+  tn_buffer *text;
+  check(tn_engine_describe(engine, &text));
+  return report_of(text);
+}
+
+void report_clear(report *r) {
+  json_destroy(r->root);
+  tn_buffer_destroy(r->text);
 }
 
 const json *json_get(const json *object, const char *key) {
@@ -80,13 +94,4 @@ void json_print_string(FILE *to, const char *text) {
   for (const unsigned char *at = (const unsigned char *)text; *at; at++)
     fprintf(to, *at < 0x20 || *at == '"' || *at == '\\' ? "\\u%04x" : "%c", *at);
   fputc('"', to);
-}
-
-short_text operators_text(const json *step) {
-  short_text out = {""};
-  JSON_EACH(name, json_get(step, "operators")) {
-    size_t used = strlen(out.text);
-    snprintf(out.text + used, sizeof out.text - used, "%s%s", used ? "+" : "", name->text);
-  }
-  return out;
 }

@@ -12,16 +12,21 @@ typedef struct json {
   struct json *first, *next;  // The members of an object or an array.
 } json;
 
-// Strings are unescaped in place, so `text` must outlive the result.
-json *json_parse(char *text);
-void json_destroy(json *value);
+// One of the library's reports, with the text that it points into.
+typedef struct {
+  tn_buffer *text;
+  json *root;
+} report;
+
+// Takes over `text`, whose strings it unescapes in place.
+report report_of(tn_buffer *text);
+report describe_engine(const tn_engine *engine);
+void report_clear(report *r);
 
 // An empty value if there is no such member.
 const json *json_get(const json *object, const char *key);
 size_t json_count(const json *array);
 tn_shape json_shape(const json *array);
-// "Conv+Relu"
-short_text operators_text(const json *step);
 
 #define JSON_EACH(item, container) \
   for (const json *item = (container)->first; item; item = item->next)

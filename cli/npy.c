@@ -2,9 +2,9 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <math.h>
 #include <sys/stat.h>
-#include <unistd.h>
+
+#include "files.h"
 
 static const char MAGIC[] = "\x93NUMPY";
 enum { MAGIC_BYTES = sizeof MAGIC - 1, LONGEST_HEADER = 1 << 16 };
@@ -19,10 +19,9 @@ static const struct {
              {TN_BFLOAT16, "V2"}};
 
 #define DAMAGED "its header is damaged"
-#define REFUSE(reason, ...) (snprintf((reason)->text, sizeof(reason)->text, __VA_ARGS__), false)
 
-static bool succeeded(tn_status status, npy_reason *reason) {
-  bool is_good = !status || REFUSE(reason, "%s", tn_status_message(status));
+static bool succeeded(tn_status status, reason *why) {
+  bool is_good = !status || REFUSE(why, "%s", tn_status_message(status));
   tn_status_destroy(status);
   return is_good;
 }
@@ -36,21 +35,21 @@ static const char *value_of(const char *header, const char *key) {
   return at ? skip_spaces(at + 1) : NULL;
 }
 
-static bool parse_type(const char *at, tn_type *out_type, npy_reason *reason) {
+static bool parse_type(const char *at, tn_type *out_type, reason *why) {
   if ((*at == '\'' || *at == '"') && at[1] && strchr("<>|=", at[1])) {
     for (size_t i = 0; i < COUNT(codes); i++) {
       *out_type = codes[i].type;
       if (strncmp(at + 2, codes[i].code, 2) == 0 && at[4] == *at) return true;
     }
   }
-  return REFUSE(reason, "its elements (%.*s) are not plain numbers", (int)strcspn(at, ",}\n"), at);
+  return REFUSE(why, "its elements (%.*s) are not plain numbers", (int)strcspn(at, ",}\n"), at);
 }
 
-static bool parse_shape(const char *at, tn_shape *shape, npy_reason *reason) {
-  if (*at != '(') return REFUSE(reason, DAMAGED);
+static bool parse_shape(const char *at, tn_shape *shape, reason *why) {
+  if (*at != '(') return REFUSE(why, DAMAGED);
   for (at = skip_spaces(at + 1); *at != ')';) {
-    if (!isdigit((unsigned char)*at)) return REFUSE(reason, DAMAGED);
-    if (shape->rank == TN_MAX_RANK) return REFUSE(reason, "it is over the limit of 16 axes");
+    if (!isdigit((unsigned char)*at)) return REFUSE(why, DAMAGED);
+    if (shape->rank == TN_MAX_RANK) return REFUSE(why, "it is over the limit of 16 axes");
     char *end;
     shape->dims[shape->rank++] = strtoll(at, &end, 10);
     at = skip_spaces(end + (*end == 'L'));
@@ -59,20 +58,20 @@ static bool parse_shape(const char *at, tn_shape *shape, npy_reason *reason) {
   return true;
 }
 
-static bool read_header(FILE *file, char header[LONGEST_HEADER + 1], npy_reason *reason) {
+static bool read_header(FILE *file, char header[LONGEST_HEADER + 1], reason *why) {
   unsigned char start[MAGIC_BYTES + 2] = {0};
   size_t got = fread(start, 1, sizeof start, file);
-  if (ferror(file)) return REFUSE(reason, "%s", strerror(errno));
+  if (ferror(file)) return REFUSE(why, "%s", strerror(errno));
   if (memcmp(start, "PK", 2) == 0)
-    return REFUSE(reason, "it is a zip archive, such as .npz; save one array with numpy.save");
+    return REFUSE(why, "it is a zip archive, such as .npz; save one array with numpy.save");
   if (got < sizeof start || memcmp(start, MAGIC, MAGIC_BYTES) != 0)
-    return REFUSE(reason, "it is not a .npy file; save the array with numpy.save");
+    return REFUSE(why, "it is not a .npy file; save the array with numpy.save");
   if (start[MAGIC_BYTES] < 1 || start[MAGIC_BYTES] > 3)
-    return REFUSE(reason, "only versions 1 to 3 of .npy are known");
+    return REFUSE(why, "only versions 1 to 3 of .npy are known");
   uint32_t length = 0;
   if (fread(&length, start[MAGIC_BYTES] == 1 ? 2 : 4, 1, file) != 1 || length > LONGEST_HEADER)
-    return REFUSE(reason, DAMAGED);
-  if (fread(header, 1, length, file) != length) return REFUSE(reason, "its header is cut short");
+    return REFUSE(why, DAMAGED);
+  if (fread(header, 1, length, file) != length) return REFUSE(why, "its header is cut short");
   header[length] = '\0';
   return true;
 }
@@ -86,33 +85,33 @@ static void swap_bytes(char *data, size_t bytes, size_t size) {
     }
 }
 
-static bool read_elements(FILE *file, array *a, npy_reason *reason) {
+static bool read_elements(FILE *file, array *a, reason *why) {
   size_t bytes;
   struct stat info;
-  if (!succeeded(tn_shape_bytes(&a->shape, a->type, &bytes), reason)) return false;
+  if (!succeeded(tn_shape_bytes(&a->shape, a->type, &bytes), why)) return false;
   // The length is checked first where it is known, so a small file cannot ask for much memory.
   size_t there = fstat(fileno(file), &info) == 0 && S_ISREG(info.st_mode)
                      ? (size_t)(info.st_size - ftell(file))
                      : bytes;
   if (there == bytes) {
-    if (!succeeded(tn_buffer_create(NULL, TN_PLACE_HOST, bytes, &a->buffer), reason)) return false;
+    if (!succeeded(tn_buffer_create(NULL, TN_PLACE_HOST, bytes, &a->buffer), why)) return false;
     there = fread(tn_buffer_data(a->buffer), 1, bytes, file);
   }
   if (there == bytes) return true;
   tn_buffer_destroy(a->buffer);
-  return REFUSE(reason, "%s %s needs %zu bytes, but %zu follow the header", tn_type_name(a->type),
+  return REFUSE(why, "%s %s needs %zu bytes, but %zu follow the header", tn_type_name(a->type),
                 shape_text(&a->shape).text, bytes, there);
 }
 
-bool npy_parse(FILE *file, array *out_array, npy_reason *out_reason) {
+bool npy_parse(FILE *file, array *out_array, reason *why) {
   char header[LONGEST_HEADER + 1] = "";
-  if (!read_header(file, header, out_reason)) return false;
+  if (!read_header(file, header, why)) return false;
   const char *order = value_of(header, "fortran_order"), *type = value_of(header, "descr");
   const char *shape = value_of(header, "shape");
-  if (!order || !type || !shape) return REFUSE(out_reason, DAMAGED);
+  if (!order || !type || !shape) return REFUSE(why, DAMAGED);
   array a = {0};
-  if (!parse_type(type, &a.type, out_reason) || !parse_shape(shape, &a.shape, out_reason) ||
-      !read_elements(file, &a, out_reason))
+  if (!parse_type(type, &a.type, why) || !parse_shape(shape, &a.shape, why) ||
+      !read_elements(file, &a, why))
     return false;
   if (type[1] == '>')
     swap_bytes(tn_buffer_data(a.buffer), tn_buffer_size(a.buffer), tn_type_size(a.type));
@@ -128,15 +127,15 @@ bool npy_parse(FILE *file, array *out_array, npy_reason *out_reason) {
 
 array npy_read(const char *path) {
   array a;
-  npy_reason reason;
+  reason why;
   FILE *file = fopen(path, "rb");
-  if (!file || !npy_parse(file, &a, &reason))
-    fail(EXIT_REFUSED, "cannot read '%s': %s", path, file ? reason.text : strerror(errno));
+  if (!file || !npy_parse(file, &a, &why))
+    fail(EXIT_REFUSED, "cannot read '%s': %s", path, file ? why.text : strerror(errno));
   fclose(file);
   return a;
 }
 
-static bool write_to(FILE *file, const array *a) {
+void npy_write(const char *path, const array *a) {
   size_t kind = 0;
   while (codes[kind].type != a->type) kind++;
   short_text sizes = shape_text(&a->shape);
@@ -147,64 +146,8 @@ static bool write_to(FILE *file, const array *a) {
                         (int)strlen(sizes.text) - 2, sizes.text + 1, a->shape.rank == 1 ? "," : "");
   // With the magic, the version, the length and a newline, it fills a multiple of 64 bytes.
   int padded = (length + MAGIC_BYTES + 5 + 63) / 64 * 64 - MAGIC_BYTES - 4;
-  fprintf(file, "%s%c%c%c%c%-*s\n", MAGIC, 1, 0, padded & 0xff, padded >> 8, padded - 1, header);
-  fwrite(tn_buffer_data(a->buffer), 1, tn_buffer_size(a->buffer), file);
-  bool written = !ferror(file);
-  return fclose(file) == 0 && written;
-}
-
-void npy_write(const char *path, const array *a) {
-  // A pipe, a device or a link is written through, since renaming would replace it.
-  struct stat info;
-  bool in_place = lstat(path, &info) == 0 && !S_ISREG(info.st_mode);
-  char *temporary;
-  if (asprintf(&temporary, "%s.%ld.tmp", path, (long)getpid()) < 0)
-    fail(EXIT_REFUSED, "out of memory");
-  FILE *file = fopen(in_place ? path : temporary, "wb");
-  if (!file || !write_to(file, a) || (!in_place && rename(temporary, path) != 0)) {
-    const char *reason = strerror(errno);
-    remove(temporary);
-    fail(EXIT_REFUSED, "cannot write '%s': %s", path, reason);
-  }
-  free(temporary);
-}
-
-// A 16-bit float with this many bits of mantissa.
-static double decode_short(uint16_t bits, int mantissa_bits) {
-  int top = 0x7fff >> mantissa_bits;
-  int exponent = (bits & 0x7fff) >> mantissa_bits;
-  int mantissa = bits & ((1 << mantissa_bits) - 1);
-  double size = exponent == top ? (mantissa ? NAN : INFINITY)
-                                : ldexp(mantissa + (exponent ? 1 << mantissa_bits : 0),
-                                        (exponent ? exponent : 1) - top / 2 - mantissa_bits);
-  return bits & 0x8000 ? -size : size;
-}
-
-double array_element(const array *a, size_t index) {
-  const void *data = tn_buffer_data(a->buffer);
-  switch (a->type) {
-    case TN_FLOAT32: return ((const float *)data)[index];
-    case TN_FLOAT64: return ((const double *)data)[index];
-    case TN_FLOAT16: return decode_short(((const uint16_t *)data)[index], 10);
-    case TN_BFLOAT16: return decode_short(((const uint16_t *)data)[index], 7);
-    case TN_INT8: return ((const int8_t *)data)[index];
-    case TN_INT16: return ((const int16_t *)data)[index];
-    case TN_INT32: return ((const int32_t *)data)[index];
-    case TN_INT64: return (double)((const int64_t *)data)[index];
-    case TN_UINT16: return ((const uint16_t *)data)[index];
-    case TN_UINT32: return ((const uint32_t *)data)[index];
-    case TN_UINT64: return (double)((const uint64_t *)data)[index];
-    default: return ((const uint8_t *)data)[index];
-  }
-}
-
-array fetch_output(tn_context *context, const tn_tensor_info *info) {
-  array a = {.type = info->type};
-  tn_buffer *result;
-  check(tn_context_get_output_shape(context, info->name, &a.shape));
-  check(tn_context_get_output(context, info->name, &result));
-  check(tn_buffer_create(NULL, TN_PLACE_HOST, tn_buffer_size(result), &a.buffer));
-  check(tn_buffer_copy(a.buffer, 0, result, 0, tn_buffer_size(result), NULL));
-  tn_buffer_destroy(result);
-  return a;
+  draft d = draft_start(path);
+  fprintf(d.file, "%s%c%c%c%c%-*s\n", MAGIC, 1, 0, padded & 0xff, padded >> 8, padded - 1, header);
+  fwrite(tn_buffer_data(a->buffer), tn_type_size(a->type), array_count(a), d.file);
+  draft_finish(&d);
 }

@@ -1,24 +1,10 @@
 // FILE may be a model or an engine. Its content says which.
-#include <sys/stat.h>
-
-#include "cli.h"
+#include "files.h"
+#include "settings.h"
 
 bool is_engine_file(const char *path) {
-  struct stat info;
   char start[16];
-  FILE *file = stat(path, &info) == 0 && S_ISREG(info.st_mode) ? fopen(path, "rb") : NULL;
-  if (!file) return false;
-  size_t size = fread(start, 1, sizeof start, file);
-  fclose(file);
-  return tn_engine_recognize(start, size);
-}
-
-void refuse_to_overwrite(const char *target, const char *source) {
-  struct stat a, b;
-  if (stat(target, &a) == 0 && stat(source, &b) == 0 && a.st_dev == b.st_dev &&
-      a.st_ino == b.st_ino)
-    fail(EXIT_REFUSED, "writing '%s' would replace '%s', which is being read; choose another name",
-         target, source);
+  return tn_engine_recognize(start, peek_file(path, start, sizeof start));
 }
 
 void protect_sources(const arguments *args, const char *target) {
@@ -50,6 +36,7 @@ const tn_build_options *build_options(arguments *args) {
   build->output_count = args->chosen_outputs.count;
   build->keep_fp32 = args->kept_nodes.items;
   build->keep_fp32_count = args->kept_nodes.count;
+  keep_settings(args);
   build->metadata = args->metadata;
   build->progress = console_progress;
   return build;

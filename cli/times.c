@@ -13,3 +13,8 @@ static int by_value(const void *a, const void *b) {
 }
 
 void sort_reals(double *values, size_t count) { qsort(values, count, sizeof *values, by_value); }
+
+double median_of(double *values, size_t count) {
+  sort_reals(values, count);
+  return (values[(count - 1) / 2] + values[count / 2]) / 2;
+}

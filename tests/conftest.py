@@ -54,15 +54,21 @@ def missing(reason):
     (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
 
 
+def is_for_windows(folder):
+    return (folder / "tenon.exe").exists()
+
+
 class Programs:
     def __init__(self, config, scratch):
         self.folder = config.getoption("build").resolve()
         self.wrapper = shlex.split(config.getoption("wrapper"))
         self.scratch = scratch
+        self.is_windows = is_for_windows(self.folder)
 
     def call(self, program, *words, status=0, env=None):
         """With `status` None, a verdict either way will do."""
-        command = [*self.wrapper, self.folder / program, *map(str, words)]
+        path = self.folder / f"{program}{'.exe' * self.is_windows}"
+        command = [*self.wrapper, path, *map(str, words)]
         # Exit status 1 is a refusal, so a sanitizer must be told to use another.
         settings = {
             "ASAN_OPTIONS": "exitcode=99",
@@ -140,9 +146,10 @@ def stand_in(pytestconfig):
 
     def environment(folder="stand_in", **settings):
         path = pytestconfig.getoption("build").resolve() / folder
+        is_windows = is_for_windows(path.parent)
         return {
-            "LD_LIBRARY_PATH": str(path),
-            "TENON_NVRTC": str(path / "libcuda.so.1"),
+            "WINEPATH" if is_windows else "LD_LIBRARY_PATH": str(path),
+            "TENON_NVRTC": str(path / ("nvcuda.dll" if is_windows else "libcuda.so.1")),
             "TENON_CACHE_DIR": "",
         } | {f"STAND_IN_{name.upper()}": str(value) for name, value in settings.items()}
 
@@ -163,6 +170,13 @@ def register():
     yield call
     for plugin in plugins:
         plugin.close()
+
+
+@pytest.fixture
+def studio(tenon):
+    from picture_nets import Studio
+
+    return Studio(tenon)
 
 
 @pytest.fixture

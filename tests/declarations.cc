@@ -52,3 +52,11 @@ CHECK_FIELD(tn_cu_kernel_node, shared_bytes, CUDA_KERNEL_NODE_PARAMS_v2, sharedM
 CHECK_FIELD(tn_cu_kernel_node, arguments, CUDA_KERNEL_NODE_PARAMS_v2, kernelParams);
 CHECK_FIELD(tn_cu_edge, from_port, CUgraphEdgeData, from_port);
 CHECK_FIELD(tn_cu_edge, type, CUgraphEdgeData, type);
+
+#if __has_include(<nvtx3/nvToolsExt.h>)
+#include <nvtx3/nvToolsExt.h>
+
+#include "nvtx_listener.h"
+#define CHECK_NVTX(name, value) static_assert(NVTX_##name == (value), #name);
+LISTENER_CONSTANTS(CHECK_NVTX)
+#endif

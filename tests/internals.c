@@ -8,7 +8,7 @@
 
 #include "backends/cuda/tactics/epilogue.h"
 #include "base/hash.h"
-#include "base/quota.h"
+#include "base/posix/quota.h"
 #include "plan/arena.h"
 
 #define EXPECT(condition) \
@@ -79,7 +79,10 @@ static void a_pool_runs_each_task_once(void) {
 }
 
 int main(int argc, char **argv) {
+#ifndef _WIN32
   if (argc > 1) return printf("%d\n", tn_cpu_quota(argv[1])) < 0;
+#endif
+  (void)argc, (void)argv;
   hash_is_xxh64();
   halves_round_to_the_nearest_and_ties_to_even();
   divisors_are_exact_below_2_to_the_31();

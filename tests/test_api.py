@@ -65,7 +65,8 @@ def assert_all_pass(tenon, home, kinds, **options):
     for name in MODELS:
         MODELS.net(name).save(tenon.scratch / name)
     passed = tenon.call("api_tests", home, tenon.scratch, **options).stdout.split()
-    sources = "".join(path.read_text() for path in (ROOT / "tests" / "api").glob("*.c"))
+    files = (ROOT / "tests" / "api").glob("*.c")
+    sources = "".join(f.read_text() for f in files if not (tenon.is_windows and f.stem == "fork"))
     assert len(passed) == sum(sources.count(f"\n{kind}(") for kind in kinds)
 
 

@@ -164,6 +164,10 @@ def test_bench_times_each_shape(tenon, device):
     timings = json.loads(tenon("bench", MODEL, *flags).stdout)["timings"]
     assert [(t["shapes"]["image"][0], t["runs"]) for t in timings] == [(1, 5), (3, 5)]
     assert all(0 < t["least_ms"] <= t["median_ms"] <= t["p99_ms"] for t in timings)
+    for timing, batch in zip(timings, (1, 3), strict=True):
+        rate = 1e3 * batch / timing["queued_ms"]
+        assert timing["samples_per_second"] == pytest.approx(rate, rel=1e-2)
+        assert (timing["input_copy_ms"] > 0) == (timing["output_copy_ms"] > 0) == (device == "cuda")
 
 
 def test_bench_asks_for_a_shape_that_it_cannot_guess(tenon):
@@ -180,24 +184,25 @@ def test_doctor_says_what_is_missing(tenon, device):
     assert "set TENON_NVRTC" in tenon("doctor", env={"TENON_NVRTC": "/nonexistent"}).stdout
 
 
-def test_a_terminal_gets_a_progress_bar_that_is_erased(tenon, nvrtc):
-    command = [
-        tenon.folder / "tenon",
-        "build",
-        MODEL,
-        "-o",
-        tenon.scratch / "e",
-        "--device=cpu",
-        "--target=sm_87",
-    ]
+def shown_on_a_terminal(tenon, *words):
+    if tenon.is_windows:
+        pytest.skip("Wine draws a console of its own")
     ours, theirs = pty.openpty()
-    environment = os.environ | {
-        "TERM": "xterm",
-        "TENON_CACHE_DIR": str(ROOT / "build" / "kernel-cache"),
-    }
-    subprocess.run(command, stderr=theirs, env=environment, check=True)
+    command = [*tenon.wrapper, tenon.folder / "tenon", *words, "--device=cpu"]
+    subprocess.run(command, stderr=theirs, env=os.environ | {"TERM": "xterm"}, check=True)
     os.close(theirs)
     shown = os.read(ours, 1 << 16)
     os.close(ours)
+    assert tenon(*words, "--device=cpu").stderr == ""
+    return shown
+
+
+def test_a_build_has_a_progress_bar_that_is_erased(tenon, nvrtc):
+    shown = shown_on_a_terminal(tenon, "build", MODEL, "-o", tenon.scratch / "e", "--target=sm_87")
     assert shown.startswith(b"compiling [....") and shown.endswith(b"\r\x1b[K")
-    assert tenon(*command[1:]).stderr == ""
+
+
+def test_so_have_pictures(tenon, studio):
+    studio.fill(3)
+    shown = shown_on_a_terminal(tenon, "run", MODEL, studio.folder)
+    assert shown.startswith(b"pictures  [....") and shown.endswith(b"] 2/3\r\x1b[K")

@@ -1,4 +1,4 @@
-"""Compiles the programs in cxx/ against include/compat, and runs them."""
+"""Compiles the programs in cxx/ against include/tenon/compat, and runs them."""
 
 import functools
 import re
@@ -13,7 +13,7 @@ from conftest import ROOT
 from nets import Net, reference
 
 WARNINGS = ["-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Wconversion", "-Werror"]
-HEADERS = ROOT / "include" / "compat"
+HEADERS = ROOT / "include" / "tenon" / "compat"
 DIGITS = ROOT / "examples" / "digits"
 BATCH = 16
 

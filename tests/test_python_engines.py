@@ -239,3 +239,15 @@ def test_the_onnx_backend_runs_a_node_and_knows_what_it_cannot():
     net = Net()
     assert not onnx_backend.is_compatible(net.finish(net.Frobnicate(net.input(2))).model())
     assert onnx_backend.is_compatible(models.affine())
+
+
+def test_the_reports_are_those_of_the_command(device):
+    engine = tenon.build(models.lookup(), device=device)
+    (name,), context = (info.name for info in engine.inputs), engine.context()
+    good, bad = np.int64([0, 1]), np.int64([0, 99])
+    assert context.check({name: good})["problem"] is None
+    with pytest.raises(tenon.ArgumentError, match="99"):
+        context.profile({name: bad})
+    steps = context.profile({name: good})["steps"]
+    assert [step["name"] for step in steps] == [step["name"] for step in engine.describe()["steps"]]
+    assert tenon.describe_system()["version"] == tenon.__version__

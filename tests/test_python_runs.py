@@ -174,7 +174,7 @@ MISTAKES = {
     "extra_input": ({"x": X, "z": X}, None, ValueError, "no input 'z'"),
     "number_as_name": ({0: X}, None, TypeError, "name must be a str, not int"),
     "nul_in_name": ({"x\0": X}, None, ValueError, "NUL"),
-    "no_names": ([X], None, TypeError, "feeds must be a dict, as in {'x': array}, not list"),
+    "no_names": ([X], None, TypeError, "inputs must be a dict, as in {'x': array}, not list"),
     "other_device": ({"x": Dlpack(X, (8, 0))}, None, NotImplementedError, "DLPack's type 8"),
     "not_on_a_gpu": ({"x": cuda_interface()}, None, ValueError, "on the CPU|not device memory"),
     "masked": ({"x": cuda_interface(mask=X)}, None, NotImplementedError, "has a mask"),

@@ -105,7 +105,8 @@ def test_outputs_whose_size_depends_on_data(trtexec, tmp_path):
     done = trtexec(
         f"--onnx={model}", f"--loadInputs=in:0:{values}", "--dumpOutput", "--dumpProfile"
     )
-    assert re.search(rf"at: \(1x2\)\n{STAMP}0 2\n", done.stdout) and "several stages" in done.stderr
+    assert re.search(rf"at: \(1x2\)\n{STAMP}0 2\n", done.stdout)
+    assert re.search(r"\d   at\n.*   Total\n", done.stdout)
 
 
 @pytest.mark.parametrize(

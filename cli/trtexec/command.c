@@ -25,14 +25,11 @@ static void infer(const settings *s, tn_engine *engine, const json *description)
 
 static void run(settings *s) {
   tn_engine *engine = get_engine(s);
-  tn_buffer *text;
-  check(tn_engine_describe(engine, &text));
-  json *description = json_parse(tn_buffer_data(text));
-  say("Selected Device: %s", json_get(description, "device_model")->text);
-  report_layers(s, description);
-  if (!s->skips_inference) infer(s, engine, description);
-  json_destroy(description);
-  tn_buffer_destroy(text);
+  report description = describe_engine(engine);
+  say("Selected Device: %s", json_get(description.root, "device_model")->text);
+  report_layers(s, description.root);
+  if (!s->skips_inference) infer(s, engine, description.root);
+  report_clear(&description);
   tn_engine_destroy(engine);
 }
 

@@ -1,19 +1,7 @@
 // The steps' names, their times and the outputs: printed by --dump*, and as JSON by --export*.
-#include <errno.h>
 #include <math.h>
 
 #include "trtexec.h"
-
-FILE *open_export(const char *path) {
-  FILE *file = path ? fopen(path, "w") : NULL;
-  if (path && !file) fail(EXIT_REFUSED, "cannot write '%s': %s", path, strerror(errno));
-  return file;
-}
-
-void close_export(FILE *file, const char *path) {
-  if (file && (ferror(file) || fclose(file) != 0))
-    fail(EXIT_REFUSED, "cannot write '%s': %s", path, strerror(errno));
-}
 
 static void export_names(FILE *file, const json *list, bool ends) {
   JSON_EACH(item, list) {
@@ -28,7 +16,8 @@ void report_layers(const settings *s, const json *description) {
     JSON_EACH(step, json_get(description, "steps"))
       say("%s (%s)", json_get(step, "name")->text, operators_text(step).text);
   }
-  FILE *file = open_export(s->layers_path);
+  draft export = draft_start(s->layers_path);
+  FILE *file = export.file;
   if (!file) return;
   fputs("{\"Layers\": [", file);
   export_names(file, json_get(description, "steps"), true);
@@ -36,7 +25,7 @@ void report_layers(const settings *s, const json *description) {
   export_names(file, json_get(description, "inputs"), false);
   export_names(file, json_get(description, "outputs"), true);
   fputs("]}\n", file);
-  close_export(file, s->layers_path);
+  draft_finish(&export);
 }
 
 // JSON has no infinity or NaN, so there those are null.
@@ -55,7 +44,8 @@ static void print_values(FILE *to, const array *a, bool as_json) {
 }
 
 void report_outputs(const settings *s, const tn_engine *engine, tn_context *context) {
-  FILE *file = open_export(s->output_path);
+  draft export = draft_start(s->output_path);
+  FILE *file = export.file;
   if (s->dumps_output) say("Output Tensors:");
   for (size_t i = 0; (file || s->dumps_output) && i < tn_engine_output_count(engine); i++) {
     const tn_tensor_info *info = tn_engine_output(engine, i);
@@ -76,7 +66,7 @@ void report_outputs(const settings *s, const tn_engine *engine, tn_context *cont
     tn_buffer_destroy(a.buffer);
   }
   if (file) fputs("\n]\n", file);
-  close_export(file, s->output_path);
+  draft_finish(&export);
 }
 
 // In milliseconds. A row of `runs` times for each step, and then one of their sums.
@@ -88,7 +78,7 @@ typedef struct {
 static void add_run(profile *p, size_t run, const json *steps) {
   double *time = p->times + run;
   JSON_EACH(step, steps) {
-    *time = 1e3 * json_get(step, "seconds")->real;
+    *time = step_ms(step);
     p->times[p->steps * p->runs + run] += *time;
     p->total += *time;
     time += p->runs;
@@ -110,7 +100,8 @@ static void report_row(const profile *p, size_t row, const char *name, bool prin
 }
 
 static void report_rows(const settings *s, const profile *p, const json *steps) {
-  FILE *file = open_export(s->profile_path);
+  draft export = draft_start(s->profile_path);
+  FILE *file = export.file;
   if (file) fprintf(file, "[\n  {\"count\": %zu}", p->runs);
   if (s->dumps_profile) {
     say("=== Profile (%zu iterations ) ===", p->runs);
@@ -120,7 +111,7 @@ static void report_rows(const settings *s, const profile *p, const json *steps) 
   JSON_EACH(step, steps) report_row(p, row++, json_get(step, "name")->text, s->dumps_profile, file);
   report_row(p, row, "Total", s->dumps_profile, NULL);
   if (file) fputs("\n]\n", file);
-  close_export(file, s->profile_path);
+  draft_finish(&export);
 }
 
 // Always from runs of its own, so that the summary's are not slowed.
@@ -129,23 +120,18 @@ void report_profile(const settings *s, tn_context *context) {
   profile p = {.runs = s->iterations ? (size_t)s->iterations : 1};
   for (size_t run = 0; run < p.runs; run++) {
     tn_buffer *text;
-    tn_status status = tn_context_profile(context, &text);
-    if (tn_status_code(status) == TN_UNSUPPORTED && !s->profile_path) {
-      warn("%s", tn_status_message(status));
-      tn_status_destroy(status);
-      break;
-    }
-    check(status);
-    json *report = json_parse(tn_buffer_data(text));
-    const json *steps = json_get(report, "steps");
+    check(tn_context_profile(context, &text));
+    report timed = report_of(text);
+    const json *steps = json_get(timed.root, "steps");
     if (!run) {
       p.steps = json_count(steps);
       p.times = allocate(p.steps + 1, p.runs * sizeof *p.times);
     }
+    if (json_count(steps) != p.steps)
+      fail(EXIT_REFUSED, "the runs take different branches, so they have no common profile");
     add_run(&p, run, steps);
     if (run + 1 == p.runs) report_rows(s, &p, steps);
-    json_destroy(report);
-    tn_buffer_destroy(text);
+    report_clear(&timed);
   }
   free(p.times);
 }

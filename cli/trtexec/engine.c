@@ -98,9 +98,7 @@ static void adapt_inputs(const settings *s, tn_network *network) {
 
 // The cast's result takes over the name.
 static void cast_output(tn_network *network, const char *name, int64_t type) {
-  static const char suffix[] = "/uncast";
-  char *uncast = allocate(strlen(name) + sizeof suffix, 1);
-  memcpy(stpcpy(uncast, name), suffix, sizeof suffix);
+  char *uncast = format_text("%s/uncast", name);
   check(tn_network_rename(network, name, uncast));
   check(tn_network_add_node(
       network, TN_WITH(tn_network_node, .op_type = "Cast", .inputs = (const char *[]){uncast},

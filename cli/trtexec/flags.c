@@ -3,6 +3,14 @@
 
 #include "trtexec.h"
 
+// As strsep, which Windows lacks.
+static char *cut_at(char **rest, char separator) {
+  char *piece = *rest, *end = piece ? strchr(piece, separator) : NULL;
+  if (end) *end++ = '\0';
+  *rest = end;
+  return piece;
+}
+
 typedef struct flag flag;
 
 struct flag {
@@ -35,7 +43,7 @@ APPLY(set_workspace, s->model.build.workspace = parse_mebibytes(f->name, value))
 
 static void add_outputs(settings *s, const flag *f, char *value) {
   (void)f;
-  for (char *name; (name = strsep(&value, ","));) add_word(&s->model.chosen_outputs, name);
+  for (char *name; (name = cut_at(&value, ','));) add_word(&s->model.chosen_outputs, name);
 }
 
 // The other pools are those of a DLA, or of tactics that Tenon does not have.
@@ -68,7 +76,7 @@ static void set_layer_precisions(settings *s, const flag *f, char *value) {
 
 static void set_percentiles(settings *s, const flag *f, char *value) {
   s->percentile_count = 0;
-  for (char *item; (item = strsep(&value, ","));) {
+  for (char *item; (item = cut_at(&value, ','));) {
     double percent = parse_real(f->name, item);
     if (percent > 100 || s->percentile_count == COUNT(s->percentiles))
       fail(EXIT_USAGE, "%s takes up to %zu numbers from 0 to 100", f->name, COUNT(s->percentiles));
@@ -170,7 +178,7 @@ static _Noreturn void print_help(void) {
 
 static void apply_flag(settings *s, char *word) {
   char *value = word;
-  const char *name = strsep(&value, "=");
+  const char *name = cut_at(&value, '=');
   if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0) print_help();
   for (const flag *f = flags; f < flags + COUNT(flags); f++) {
     if (strcmp(f->name, name) != 0) continue;

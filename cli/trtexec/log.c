@@ -1,5 +1,4 @@
 // trtexec's form of a log: a time and a severity on each line, between two lines of verdict.
-#include <stdarg.h>
 #include <time.h>
 
 #include "trtexec.h"
@@ -9,8 +8,7 @@ static char *command_line;
 static void print_stamp(FILE *to, tn_severity severity) {
   char stamp[32];
   time_t seconds = time(NULL);
-  struct tm local;
-  strftime(stamp, sizeof stamp, "%m/%d/%Y-%H:%M:%S", localtime_r(&seconds, &local));
+  strftime(stamp, sizeof stamp, "%m/%d/%Y-%H:%M:%S", localtime(&seconds));
   fprintf(to, "[%s] [%c] ", stamp, " EWIV"[severity]);
 }
 
@@ -34,11 +32,12 @@ static void print_message(tn_severity severity, const char *message) {
 }
 
 void log_start(char **words) {
-  static const char name[] = "tenon trtexec";
-  size_t size = sizeof name;
-  for (char **word = words; *word; word++) size += 1 + strlen(*word);
-  char *end = stpcpy(command_line = allocate(size, 1), name);
-  for (; *words; words++) end = stpcpy(stpcpy(end, " "), *words);
+  command_line = format_text("tenon trtexec");
+  for (; *words; words++) {
+    char *longer = format_text("%s %s", command_line, *words);
+    free(command_line);
+    command_line = longer;
+  }
   // Both streams often go to one file, in which the lines must stay in order.
   setvbuf(stdout, NULL, _IOLBF, BUFSIZ);
   console_redirect(print_message);
@@ -54,8 +53,7 @@ void log_finish(void) {
 void start_line(void) { print_stamp(stdout, TN_LOG_INFO); }
 
 static void print_formatted(tn_severity severity, const char *format, va_list values) {
-  char *message;
-  if (vasprintf(&message, format, values) < 0) fail(EXIT_REFUSED, "out of memory");
+  char *message = format_text_v(format, values);
   print_line(severity, message);
   free(message);
 }

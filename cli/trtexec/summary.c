@@ -15,11 +15,6 @@ static double total_of(const sample *runs, size_t count, int phase) {
   return total;
 }
 
-double median_of(double *values, size_t count) {
-  sort_reals(values, count);
-  return (values[(count - 1) / 2] + values[count / 2]) / 2;
-}
-
 static void print_averages(const trace *t, size_t runs) {
   say("=== Trace details ===");
   say("Trace averages of %zu runs:", runs);
@@ -49,7 +44,8 @@ static void print_spread(const settings *s, const trace *t, const char *title, i
 
 static void export_times(const char *path, const trace *t) {
   static const char *const names[PHASES] = {"Enq", "H2d", "Compute", "D2h"};
-  FILE *file = open_export(path);
+  draft export = draft_start(path);
+  FILE *file = export.file;
   if (!file) return;
   for (const sample *run = t->samples; run < t->samples + t->count; run++) {
     fprintf(file, "%s\n  {", run == t->samples ? "[" : ",");
@@ -60,7 +56,7 @@ static void export_times(const char *path, const trace *t) {
             run->length[H2D], run->length[COMPUTE], run->length[D2H], length_of(run, LATENCY));
   }
   fputs("\n]\n", file);
-  close_export(file, path);
+  draft_finish(&export);
 }
 
 void report_times(const settings *s, const trace *t, int queries_in_run) {

@@ -2,7 +2,9 @@
 // of it.
 #pragma once
 
+#include "../files.h"
 #include "../inputs.h"
+#include "../steps.h"
 
 // An item of a list such as a:1x3,'b:0':2.
 typedef struct {
@@ -103,15 +105,10 @@ void clear_trace(trace *t);
 
 // ---- summary.c ----
 
-// Sorts the values.
-double median_of(double *values, size_t count);
 void report_times(const settings *s, const trace *t, int queries_in_run);
 
 // ---- dumps.c ----
 
-// NULL if `path` is. Closing it fails if anything could not be written.
-FILE *open_export(const char *path);
-void close_export(FILE *file, const char *path);
 void report_layers(const settings *s, const json *description);
 void report_outputs(const settings *s, const tn_engine *engine, tn_context *context);
 void report_profile(const settings *s, tn_context *context);

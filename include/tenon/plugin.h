@@ -98,7 +98,7 @@ typedef struct tn_plugin_definition {
 } tn_plugin_definition;
 
 // What a library of plugins defines: its nth plugin, or NULL past the last.
-extern TN_API const tn_plugin_definition *tn_plugin_library(size_t index);
+TN_EXPORT const tn_plugin_definition *tn_plugin_library(size_t index);
 
 // ---- Registering ----
 

@@ -21,10 +21,19 @@
 extern "C" {
 #endif
 
-#if defined(__GNUC__)
-#define TN_API __attribute__((visibility("default")))
+#if defined(_WIN32)
+#define TN_EXPORT __declspec(dllexport)
+#elif defined(__GNUC__)
+#define TN_EXPORT __attribute__((visibility("default")))
 #else
+#define TN_EXPORT
+#endif
+
+// Windows needs no mark on a function that is imported, so one header serves both libraries.
+#if defined(_WIN32) && !defined(TN_BUILDING)
 #define TN_API
+#else
+#define TN_API TN_EXPORT
 #endif
 
 #define TN_VERSION "0.1.0"
@@ -392,8 +401,8 @@ TN_API tn_status tn_context_wait(tn_context *context);
 // the call, but the outputs then mean nothing. Slow. JSON, as from tn_engine_describe.
 TN_API tn_status tn_context_check(tn_context *context, tn_buffer **out_json);
 
-// Runs, and then runs again one step at a time, and reports how long each took. Refuses an engine
-// with several stages. JSON, as from tn_engine_describe.
+// Runs, and reports each step's time and work. That takes as long as some dozens of runs. JSON, as
+// from tn_engine_describe.
 TN_API tn_status tn_context_profile(tn_context *context, tn_buffer **out_json);
 
 // The buffer that the latest run writes this output to. If Tenon allocated it, later runs leave

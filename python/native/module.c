@@ -123,6 +123,7 @@ static PyMethodDef functions[] = {
     {"set_input_shape", context_set_input_shape, METH_VARARGS},
     {"output_shape", context_output_shape, METH_VARARGS},
     {"submit", context_submit, METH_VARARGS},
+    {"report", context_report, METH_VARARGS},
     {"wait", context_wait, METH_O},
     {"register_plugin", plugin_register, METH_VARARGS},
     {"load_plugin", plugin_load, METH_VARARGS},

@@ -212,3 +212,4 @@ PyObject *context_wait(PyObject *module, PyObject *capsule);
 PyObject *context_set_input_shape(PyObject *module, PyObject *args);
 PyObject *context_output_shape(PyObject *module, PyObject *args);
 PyObject *context_submit(PyObject *module, PyObject *args);
+PyObject *context_report(PyObject *module, PyObject *args);

@@ -238,15 +238,39 @@ static PyObject *bind_and_run(run *r, PyObject *inputs, PyObject *out, PyObject 
   return succeeded(status) ? collect(r) : NULL;
 }
 
+static PyObject *finish(const run *r, PyObject *results) {
+  unbind_all(r, &r->context->inputs);
+  unbind_all(r, &r->context->outputs);
+  if (PyErr_Occurred()) Py_CLEAR(results);
+  return context_leave(r->context, results);
+}
+
 PyObject *context_submit(PyObject *Py_UNUSED(module), PyObject *args) {
   PyObject *capsule, *inputs, *out, *stream, *waits;
   if (!PyArg_UnpackTuple(args, "submit", 5, 5, &capsule, &inputs, &out, &stream, &waits))
     return NULL;
   run r = {.context = context_enter(capsule), .waits = waits == Py_True};
   if (!r.context) return NULL;
-  PyObject *results = bind_and_run(&r, inputs, out, stream);
-  unbind_all(&r, &r.context->inputs);
-  unbind_all(&r, &r.context->outputs);
-  if (PyErr_Occurred()) Py_CLEAR(results);
-  return context_leave(r.context, results);
+  return finish(&r, bind_and_run(&r, inputs, out, stream));
+}
+
+static PyObject *bind_and_report(run *r, PyObject *inputs, bool checks) {
+  context *self = r->context;
+  if (self->is_on_gpu) r->stream = context_stream(self, Py_None);
+  if (!bind_all(r, &self->inputs, inputs)) return NULL;
+  tn_buffer *json = NULL;
+  tn_status status = NULL;
+  // The tensors' producers have been told this stream, and a report's run is on another.
+  if (r->stream) WITHOUT_GIL(status = tn_stream_wait(r->stream));
+  if (!status)
+    WITHOUT_GIL(status = (checks ? tn_context_check : tn_context_profile)(self->handle, &json));
+  return bytes_or_error(status, json);
+}
+
+PyObject *context_report(PyObject *Py_UNUSED(module), PyObject *args) {
+  PyObject *capsule, *inputs;
+  int checks;
+  if (!PyArg_ParseTuple(args, "OOp", &capsule, &inputs, &checks)) return NULL;
+  run r = {.context = context_enter(capsule), .waits = true};
+  return r.context ? finish(&r, bind_and_report(&r, inputs, checks)) : NULL;
 }

@@ -7,7 +7,7 @@
 from . import _native
 from ._build import build
 from ._device_array import DeviceArray
-from ._engine import Context, Engine, load
+from ._engine import Context, Engine, describe_system, load
 from ._errors import (
     ArgumentError,
     ArgumentTypeError,
@@ -48,6 +48,7 @@ __all__ = [
     "UnavailableError",
     "UnsupportedError",
     "build",
+    "describe_system",
     "load",
     "load_plugin",
     "register_plugin",

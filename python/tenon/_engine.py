@@ -76,9 +76,7 @@ class Engine:
 
     def describe(self) -> dict[str, Any]:
         """Settings, tensors, steps, tactics and memory, as from `tenon inspect --json`."""
-        text = _native.describe(self._open_handle()).decode(errors="replace")
-        description: dict[str, Any] = json.loads(text)
-        return description
+        return _parse(_native.describe(self._open_handle()))
 
     def close(self) -> None:
         """Frees the engine without waiting for the garbage collector. Results stay valid."""
@@ -143,6 +141,14 @@ class Context:
         """Waits for the queued runs, and raises the error that one of them met."""
         _native.wait(self._open_handle())
 
+    def check(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
+        """Finds the first step that overflows, drifts or strays, as `tenon check --json` does."""
+        return _parse(_native.report(self._open_handle(), inputs, True))
+
+    def profile(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
+        """Gives each step's time and work, as `tenon bench --profile` does."""
+        return _parse(_native.report(self._open_handle(), inputs, False))
+
     def close(self) -> None:
         """Waits for the queued runs, and frees the context. Results stay valid."""
         self._handle = None
@@ -179,6 +185,16 @@ def load(
         ignore_kernels,
     )
     return Engine(handle, device, threads)
+
+
+def describe_system() -> dict[str, Any]:
+    """The CPU, GPUs, driver and NVRTC, and what is missing, as from `tenon doctor --json`."""
+    return _parse(_native.describe_system())
+
+
+def _parse(text: bytes) -> dict[str, Any]:
+    report: dict[str, Any] = json.loads(text.decode(errors="replace"))
+    return report
 
 
 @functools.lru_cache(maxsize=None)

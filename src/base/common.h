@@ -8,7 +8,12 @@
 #include <stdint.h>
 
 #define TN_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+// To gcc on Windows, plain "printf" is Microsoft's, and not MinGW's standard one.
+#ifdef __clang__
 #define TN_PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
+#else
+#define TN_PRINTF(format_at, first_at) __attribute__((format(gnu_printf, format_at, first_at)))
+#endif
 
 // Each returns false on overflow.
 static inline bool tn_checked_add(int64_t a, int64_t b, int64_t *out) {

@@ -1,15 +1,11 @@
 #include "base/file.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/disk.h"
 #include "base/system.h"
 #include "base/thread.h"
 
@@ -36,8 +32,8 @@ static void read_piece(void *context, int64_t index) {
   reading *r = context;
   int64_t done = index * PIECE_BYTES, end = tn_min(done + PIECE_BYTES, (int64_t)r->blob->size);
   while (done < end && !atomic_load(&r->problem)) {
-    ssize_t got =
-        pread(r->file, r->blob->data + done, (size_t)(end - done), (off_t)r->offset + done);
+    int64_t got = tn_disk_read(r->file, r->blob->data + done, (size_t)(end - done),
+                               r->offset + (uint64_t)done);
     if (got > 0)
       done += got;
     else if (got == 0 || errno != EINTR)
@@ -79,8 +75,7 @@ static tn_status read_open_file(int file, uint64_t offset, const size_t *size, t
 static tn_status read_file(const char *path, uint64_t offset, const size_t *size,
                            tn_blob **out_blob) {
   *out_blob = NULL;
-  // Without O_NONBLOCK, opening a named pipe would wait for a writer.
-  int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  int file = tn_disk_open(path);
   if (file < 0) return system_error("open the file");
   tn_status status = read_open_file(file, offset, size, out_blob);
   close(file);
@@ -101,7 +96,7 @@ tn_status tn_file_read_part(const char *path, uint64_t offset, size_t size, tn_b
 
 static tn_status write_all(int file, tn_span bytes) {
   for (size_t done = 0; done < bytes.size;) {
-    ssize_t put = write(file, bytes.data + done, bytes.size - done);
+    int64_t put = tn_disk_write(file, bytes.data + done, bytes.size - done);
     if (put < 0 && errno != EINTR)
       return tn_error(TN_FILE_ERROR, "only %zu of %zu bytes could be written: %s", done, bytes.size,
                       strerror(errno));
@@ -110,86 +105,96 @@ static tn_status write_all(int file, tn_span bytes) {
   return NULL;
 }
 
-// The length of a path up to and including its last slash.
-static int folder_length(const char *path) {
-  const char *slash = strrchr(path, '/');
-  return slash ? (int)(slash - path) + 1 : 0;
+static bool is_separator(char c) {
+#ifdef _WIN32
+  if (c == '\\') return true;
+#endif
+  return c == '/';
 }
 
-static int create_temporary(const char *beside, char path[PATH_MAX]) {
+int tn_path_folder_length(const char *path) {
+  int length = (int)strlen(path);
+  while (length && !is_separator(path[length - 1])) length--;
+  return length;
+}
+
+static int create_temporary(const char *beside, const struct stat *like, char path[TN_PATH_BYTES]) {
   static atomic_uint serial;
   int file;
   do {
-    int length = snprintf(path, PATH_MAX, "%.*s.tenon-%ld-%u.tmp", folder_length(beside), beside,
-                          (long)getpid(), atomic_fetch_add(&serial, 1));
+    int length =
+        snprintf(path, TN_PATH_BYTES, "%.*s.tenon-%ld-%u.tmp", tn_path_folder_length(beside),
+                 beside, (long)getpid(), atomic_fetch_add(&serial, 1));
     errno = ENAMETOOLONG;
-    file = length < PATH_MAX ? open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666) : -1;
+    file = length < TN_PATH_BYTES ? tn_disk_create(path, like) : -1;
   } while (file < 0 && errno == EEXIST);
   return file;
 }
 
 // Writing past the limit would not just fail: by default, its signal ends the process.
 static tn_status check_size_limit(size_t bytes) {
-  struct rlimit limit;
-  if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || bytes <= limit.rlim_cur) return NULL;
+  uint64_t limit = tn_disk_size_limit();
+  if (bytes <= limit) return NULL;
   return tn_error(TN_FILE_ERROR,
                   "the file needs %zu bytes, but this process may write files of at most %" PRIu64
                   "; raise 'ulimit -f'",
-                  bytes, (uint64_t)limit.rlim_cur);
+                  bytes, limit);
 }
 
 tn_status tn_file_replace(const char *path, tn_span bytes, bool durable) {
   // Renaming would replace a link instead of its target, and would replace a device too.
-  char target[PATH_MAX], temporary[PATH_MAX];
+  char target[TN_PATH_BYTES], temporary[TN_PATH_BYTES];
   struct stat earlier;
-  bool exists = stat(path, &earlier) == 0;
+  bool exists = tn_disk_stat(path, &earlier) == 0;
   if (exists) TN_TRY(check_regular(&earlier));
-  if (exists && realpath(path, target)) path = target;
+  if (exists && tn_disk_resolve(path, target) == 0) path = target;
   TN_TRY(check_size_limit(bytes.size));
 
-  int file = create_temporary(path, temporary);
+  int file = create_temporary(path, exists ? &earlier : NULL, temporary);
   if (file < 0) return system_error("create a file in that folder");
-  if (exists) fchmod(file, earlier.st_mode & 0777);
   tn_status status = write_all(file, bytes);
-  if (!status && durable && fsync(file) != 0) status = system_error("write the file to the disk");
+  if (!status && durable && tn_disk_sync(file) != 0)
+    status = system_error("write the file to the disk");
   if (close(file) != 0 && !status) status = system_error("write the file");
-  if (!status && rename(temporary, path) != 0) status = system_error("replace the file");
-  if (status) unlink(temporary);
+  if (!status && tn_disk_rename(temporary, path) != 0) status = system_error("replace the file");
+  if (status) tn_disk_remove(temporary);
   return status;
 }
 
 // Whether `path` is in the folder that holds `file`. Both are free of links.
 static bool is_beside(const char *path, const char *file) {
-  return strncmp(path, file, (size_t)folder_length(file)) == 0;
+  return strncmp(path, file, (size_t)tn_path_folder_length(file)) == 0;
 }
 
 tn_status tn_file_resolve_beside(const char *neighbour, const char *relative, tn_text *out_path) {
-  tn_text_add(out_path, "%.*s./", folder_length(neighbour), neighbour);
+  tn_text_add(out_path, "%.*s./", tn_path_folder_length(neighbour), neighbour);
   TN_TRY(tn_text_status(out_path));
-  char folder[PATH_MAX + 1], real_neighbour[PATH_MAX], real[PATH_MAX];
-  if (!realpath(out_path->data, folder) || !realpath(neighbour, real_neighbour))
+  char folder[TN_PATH_BYTES + 1], real_neighbour[TN_PATH_BYTES], real[TN_PATH_BYTES];
+  if (tn_disk_resolve(out_path->data, folder) != 0 ||
+      tn_disk_resolve(neighbour, real_neighbour) != 0)
     return system_error("find the model's folder");
-  if (strcmp(folder, "/") != 0) memcpy(folder + strlen(folder), "/", 2);
+  if (folder[tn_path_folder_length(folder)]) memcpy(folder + strlen(folder), "/", 2);
 
   out_path->size -= 2;
   tn_text_add(out_path, "%s", relative);
   TN_TRY(tn_text_status(out_path));
-  if (relative[0] != '/' && !realpath(out_path->data, real))
+  if (!is_separator(*relative) && tn_disk_resolve(out_path->data, real) != 0)
     return tn_error(TN_FILE_ERROR, "cannot open '%s': %s", out_path->data, strerror(errno));
   // Model hubs keep a model and its weights as two links into one other folder.
-  if (relative[0] == '/' || !(is_beside(real, folder) || is_beside(real, real_neighbour)))
+  if (is_separator(*relative) || !(is_beside(real, folder) || is_beside(real, real_neighbour)))
     return tn_error(TN_INVALID_FORMAT,
                     "'%s' is outside the model's folder; move it beside the model", relative);
   return NULL;
 }
 
 tn_status tn_folder_create(const char *path) {
-  char part[PATH_MAX];
+  char part[TN_PATH_BYTES];
   for (size_t end = 1, length = strlen(path); end <= length && end < sizeof part; end++) {
-    if (path[end] != '/' && path[end] != '\0') continue;
+    if (!is_separator(path[end]) && path[end] != '\0') continue;
     memcpy(part, path, end);
     part[end] = '\0';
-    if (mkdir(part, 0700) != 0 && errno != EEXIST) return system_error("create the folder");
+    if (tn_disk_create_folder(part) != 0 && errno != EEXIST)
+      return system_error("create the folder");
   }
   return NULL;
 }

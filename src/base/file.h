@@ -16,3 +16,6 @@ tn_status tn_file_resolve_beside(const char *neighbour, const char *relative, tn
 
 // Creates a folder, and its parents, for the user alone.
 tn_status tn_folder_create(const char *path);
+
+// The length of a path up to and including its last separator.
+int tn_path_folder_length(const char *path);

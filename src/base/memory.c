@@ -17,11 +17,12 @@ void *tn_calloc(size_t count, size_t size) {
 }
 
 void *tn_aligned_alloc(size_t alignment, size_t bytes) {
-  void *memory;
-  if (!could_fit(bytes) || posix_memalign(&memory, alignment, bytes ? bytes : 1)) return NULL;
-  tn_system_prefer_huge_pages(memory, bytes);
+  void *memory = could_fit(bytes) ? tn_system_allocate(alignment, bytes ? bytes : 1) : NULL;
+  if (memory) tn_system_prefer_huge_pages(memory, bytes);
   return memory;
 }
+
+void tn_aligned_free(void *memory) { tn_system_free(memory); }
 
 void tn_free(void *memory) { free(memory); }
 

@@ -7,9 +7,10 @@
 
 // Zeroed memory, or NULL if it cannot be had.
 void *tn_calloc(size_t count, size_t size);
+void tn_free(void *memory);
 // Not zeroed. `alignment` is a power of two.
 void *tn_aligned_alloc(size_t alignment, size_t bytes);
-void tn_free(void *memory);
+void tn_aligned_free(void *memory);
 
 TN_FAILS tn_status tn_out_of_memory(size_t count, size_t size);
 

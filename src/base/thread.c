@@ -122,7 +122,7 @@ void tn_pool_destroy(tn_pool *pool) {
     pthread_cond_destroy(&pool->wake);
     tn_mutex_deinit(&pool->mutex);
   }
-  tn_free(pool->shares);
+  tn_aligned_free(pool->shares);
   tn_free(pool);
 }
 

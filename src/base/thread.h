@@ -13,6 +13,10 @@ static inline void tn_mutex_deinit(tn_mutex *mutex) { pthread_mutex_destroy(mute
 static inline void tn_mutex_lock(tn_mutex *mutex) { pthread_mutex_lock(mutex); }
 static inline void tn_mutex_unlock(tn_mutex *mutex) { pthread_mutex_unlock(mutex); }
 
+typedef pthread_once_t tn_once;
+#define TN_ONCE_INIT PTHREAD_ONCE_INIT
+static inline void tn_once_call(tn_once *once, void (*call)(void)) { pthread_once(once, call); }
+
 typedef pthread_t tn_thread_id;
 static inline tn_thread_id tn_thread_current(void) { return pthread_self(); }
 static inline bool tn_thread_is_current(tn_thread_id id) {

@@ -63,6 +63,14 @@ void tn_flow_destroy(tn_flow *flow) {
   tn_free(flow);
 }
 
+size_t tn_flow_segment_steps(const tn_flow *flow) {
+  size_t steps = 0;
+  for (size_t i = 0; i < flow->stages.count; i++)
+    if (flow->stages.items[i].segment)
+      steps += flow->stages.items[i].segment->schedule->steps.count;
+  return steps;
+}
+
 bool tn_flow_is_served_by(const tn_flow *flow, const tn_tuning *tuning) {
   bool served =
       strcmp(tuning->release, TN_VERSION) == 0 && tn_tuning_kernel(tuning, flow->depot.copy_key);

@@ -33,6 +33,9 @@ tn_status tn_flow_create(const tn_backend *backend, const tn_graph *graph, tn_pr
 // Needs the back end entered, once anything has been loaded.
 void tn_flow_destroy(tn_flow *flow);
 
+// The steps of all its segments together.
+size_t tn_flow_segment_steps(const tn_flow *flow);
+
 // Whether a cache has enough to run every shape.
 bool tn_flow_is_served_by(const tn_flow *flow, const tn_tuning *tuning);
 

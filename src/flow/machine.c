@@ -1,5 +1,6 @@
 #include "flow/machine.h"
 
+#include "base/system.h"
 #include "ops/flow/region.h"
 
 tn_status tn_machine_create(tn_flow *flow, tn_machine **out_machine) {
@@ -71,13 +72,28 @@ static tn_status run_node(tn_machine *machine, const tn_node *node) {
                                    : tn_machine_run_sequence(machine, node);
 }
 
-static tn_status run_stage(tn_machine *machine, const tn_stage *stage) {
-  if (stage->segment) return tn_machine_run_segment(machine);
+static tn_status run_single(tn_machine *machine, const tn_stage *stage) {
   tn_status status = stage->plugin ? tn_machine_run_plugin(machine, stage->plugin)
                                    : run_node(machine, stage->part.first);
   // The model passed its rules when it was built, so the inputs are at fault.
   status = tn_status_recode(status, TN_INVALID_FORMAT, TN_INVALID_ARGUMENT);
   return tn_status_annotate(status, "%s", tn_node_phrase(stage->part.first).text);
+}
+
+// With the stream idle before and after, so that it has the clock to itself.
+static tn_status time_single(tn_machine *machine, const tn_stage *stage) {
+  tn_timing *timing = &machine->profiler->stages[machine->stage];
+  TN_TRY(tn_store_wait(&machine->store));
+  double start = tn_system_seconds();
+  TN_TRY(run_single(machine, stage));
+  TN_TRY(tn_store_wait(&machine->store));
+  timing->seconds += (tn_system_seconds() - start - timing->seconds) / (double)++timing->runs;
+  return NULL;
+}
+
+static tn_status run_stage(tn_machine *machine, const tn_stage *stage) {
+  if (stage->segment) return tn_machine_run_segment(machine);
+  return machine->profiler ? time_single(machine, stage) : run_single(machine, stage);
 }
 
 tn_status tn_machine_run(tn_machine *machine, const tn_shape *input_shapes,

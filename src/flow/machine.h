@@ -4,6 +4,7 @@
 
 #include "flow/item.h"
 #include "plan/audit.h"
+#include "plan/profiler.h"
 #include "plan/replay.h"
 
 typedef struct {
@@ -19,7 +20,8 @@ typedef struct {
   tn_stage_state *states;  // By stage.
   size_t stage, next;      // The one that is running, and the one to follow it.
   tn_block *arena;
-  tn_audit *audit;  // If set, it runs the segments.
+  tn_audit *audit;        // If set, it runs the segments.
+  tn_profiler *profiler;  // If set, it times the stages.
 } tn_machine;
 
 tn_status tn_machine_create(tn_flow *flow, tn_machine **out_machine);

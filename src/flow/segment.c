@@ -64,6 +64,8 @@ static tn_status run(const launch *l) {
   TN_TRY(make_room(l, replay->plan));
   tn_addresses addresses = {l->machine->arena->data, l->ports,
                             l->ports + l->stage->part.input_count, store->fault};
+  if (l->machine->profiler)
+    TN_TRY(tn_profiler_time_plan(l->machine->profiler, replay->plan, &addresses, store->stream));
   tn_audit *audit = l->machine->audit;
   TN_TRY(audit
              ? tn_audit_run(audit, replay->plan, &addresses, store->stream)

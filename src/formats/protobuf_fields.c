@@ -1,9 +1,9 @@
 // Typed values from the tree of a message in text.
 #include <errno.h>
-#include <locale.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/system.h"
 #include "formats/protobuf_text.h"
 
 bool tn_pbtxt_is_int(const tn_pbtxt_field *field, int64_t *out_value) {
@@ -14,11 +14,8 @@ bool tn_pbtxt_is_int(const tn_pbtxt_field *field, int64_t *out_value) {
 }
 
 bool tn_pbtxt_is_real(const tn_pbtxt_field *field, float *out_value) {
-  // The program's own locale may have a decimal comma. This one is static, so it cannot fail.
-  locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-  char *end;
-  *out_value = strtof_l(field->text, &end, plain);
-  freelocale(plain);
+  const char *end;
+  *out_value = tn_system_parse_float(field->text, &end);
   return field->kind == TN_PBTXT_WORD && end != field->text && !end[*end == 'f' || *end == 'F'];
 }
 

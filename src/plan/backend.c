@@ -26,7 +26,7 @@ void tn_backend_release(const tn_backend *backend, tn_place place, void *data) {
   if (data && place != TN_PLACE_HOST && backend->device)
     backend->device->release(place, data);
   else
-    tn_free(data);
+    tn_aligned_free(data);
 }
 
 tn_status tn_backend_copy(const tn_backend *backend, void *to, const void *from, size_t bytes) {

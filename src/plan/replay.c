@@ -1,5 +1,7 @@
 #include "plan/replay.h"
 
+#include "base/nvtx.h"
+
 static void drop_graph(tn_replay *replay) {
   if (replay->graph) replay->plan->executable->backend->device->graph_destroy(replay->graph);
   replay->graph = NULL;
@@ -18,7 +20,10 @@ static tn_status launch_each(const tn_plan *plan, const tn_addresses *addresses,
     if (!backend->device && addresses->fault->kind) break;
     tn_job job;
     tn_plan_job(plan, step, addresses, &job);
-    TN_TRY(backend->launch(&job, stream));
+    tn_nvtx_push(tn_node_label(job.site.node));
+    tn_status status = backend->launch(&job, stream);
+    tn_nvtx_pop();
+    TN_TRY(status);
   }
   return NULL;
 }
@@ -61,6 +66,9 @@ static tn_status bring_up_to_date(tn_replay *replay, const tn_addresses *address
 tn_status tn_replay_run(tn_replay *replay, const tn_addresses *addresses, void *stream,
                         bool one_by_one) {
   const tn_device_ops *device = replay->plan->executable->backend->device;
+  // A graph has no ranges inside it, so this is where a profiler learns the kernels' nodes.
+  one_by_one |= !replay->has_run && tn_nvtx_is_attached();
+  replay->has_run = true;
   if (!device || one_by_one) return launch_each(replay->plan, addresses, stream);
   tn_status status = bring_up_to_date(replay, addresses);
   if (status) drop_graph(replay);

@@ -6,7 +6,7 @@
 
 typedef struct {
   tn_plan *plan;
-  bool is_prepared;
+  bool is_prepared, has_run;
   bool is_captured;  // A caller's graph uses its memory, so it must stay.
   void *graph;
   char *arena;   // That the graph was made for.

@@ -4,13 +4,14 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/log.h"
+#include "base/nvtx.h"
 #include "base/system.h"
 #include "formats/caffe/caffe.h"
 #include "formats/onnx.h"
 #include "passes/keep.h"
 #include "passes/passes.h"
 #include "runtime/network.h"
-#include "runtime/profiles.h"
+#include "runtime/shapes.h"
 
 // What to build from: a network, or else the file at `path`, or else `model`.
 typedef struct {
@@ -147,7 +148,9 @@ static tn_status build(source from, const tn_build_options *options, tn_engine *
   tn_engine *engine;
   TN_TRY(tn_engine_create(&engine));
   tn_shape_list declared = {0};
+  tn_nvtx_push("tenon build");
   tn_status status = fill(engine, from, options, &declared);
+  tn_nvtx_pop();
   tn_free(declared.items);
   if (status) {
     tn_engine_destroy(engine);

@@ -1,4 +1,4 @@
-// A run that is checked step by step, and its report. docs/c-api.md lists the members.
+// A run that is checked step by step, and its report. docs/reports.md lists the members.
 #include "passes/keep.h"
 #include "runtime/describe.h"
 #include "runtime/run.h"
@@ -66,13 +66,8 @@ static tn_status add_report(tn_text *json, const tn_engine *engine, const tn_aud
 }
 
 static tn_status check(tn_context *context, tn_text *json) {
-  const tn_flow *flow = context->engine->flow;
-  size_t steps = 0;
-  for (size_t i = 0; i < flow->stages.count; i++)
-    if (flow->stages.items[i].segment)
-      steps += flow->stages.items[i].segment->schedule->steps.count;
   tn_audit audit = {0};
-  TN_TRY(TN_ALLOC(audit.readings, steps));
+  TN_TRY(TN_ALLOC(audit.readings, tn_flow_segment_steps(context->engine->flow)));
   context->audit = &audit;
   tn_status status = tn_run_entered(context);
   context->audit = NULL;
@@ -84,10 +79,5 @@ static tn_status check(tn_context *context, tn_text *json) {
 tn_status tn_context_check(tn_context *context, tn_buffer **out_json) {
   TN_REQUIRE_OUT(out_json);
   TN_REQUIRE(context);
-  TN_TRY(tn_context_enter(context));
-  tn_text json = {0};
-  tn_json_open(&json, NULL, '{');
-  tn_status status = check(context, &json);
-  status = tn_describe_finish(&json, status, out_json);
-  return tn_context_leave(context, tn_status_annotate(status, "cannot check"));
+  return tn_describe_run(context, check, "check", out_json);
 }

@@ -31,7 +31,8 @@ struct tn_context {
   tn_replays replays;
   tn_buffer *arena;
   tn_machine *machine;
-  tn_audit *audit;  // During tn_context_check.
+  tn_audit *audit;        // During tn_context_check.
+  tn_profiler *profiler;  // During tn_context_profile.
   // Where kernels report. Every run holds it as written, which keeps the runs in order.
   tn_buffer *fault;
   TN_LIST(tn_hold) holds;         // Of the run that is being queued.

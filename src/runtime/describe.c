@@ -1,4 +1,4 @@
-// Engines and the system as JSON. docs/c-api.md lists the members.
+// Engines and the system as JSON. docs/reports.md lists the members.
 #include "runtime/describe.h"
 
 #include "backends/cpu/cpu.h"
@@ -182,6 +182,15 @@ tn_status tn_describe_finish(tn_text *json, tn_status status, tn_buffer **out_js
   if (!status) status = tn_blob_copy(tn_text_span(json), &blob);
   tn_text_clear(json);
   return status ? status : tn_buffer_of_blob(blob, out_json);
+}
+
+tn_status tn_describe_run(tn_context *context, tn_status (*report)(tn_context *, tn_text *),
+                          const char *verb, tn_buffer **out_json) {
+  TN_TRY(tn_context_enter(context));
+  tn_text json = {0};
+  tn_json_open(&json, NULL, '{');
+  tn_status status = tn_describe_finish(&json, report(context, &json), out_json);
+  return tn_context_leave(context, tn_status_annotate(status, "cannot %s", verb));
 }
 
 tn_status tn_engine_describe(const tn_engine *engine, tn_buffer **out_json) {

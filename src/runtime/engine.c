@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "base/log.h"
+#include "base/nvtx.h"
 #include "base/system.h"
 #include "formats/onnx.h"
 #include "passes/passes.h"
@@ -88,7 +89,9 @@ static tn_status load(const char *path, tn_span memory, const tn_load_options *o
   tn_engine *engine = NULL;
   TN_TRY(path ? tn_file_read(path, &bytes) : tn_blob_copy(memory, &bytes));
   tn_status status = tn_engine_create(&engine);
+  tn_nvtx_push("tenon load");
   if (!status) status = restore(engine, bytes, options);
+  tn_nvtx_pop();
   tn_blob_release(bytes);
   if (status) {
     tn_engine_destroy(engine);

@@ -1,5 +1,6 @@
 // Registering plugins, singly or from a shared library.
-#include "base/system.h"
+#include "base/file.h"
+#include "base/library.h"
 #include "ops/plugin/registry.h"
 #include "runtime/api.h"
 
@@ -43,7 +44,7 @@ tn_status tn_plugin_register(const tn_plugin_definition *definition, tn_plugin *
 // Given a bare name, the loader would search the system's folders and not the present one.
 static tn_status open_library(const char *path, void **out_library) {
   tn_text name = {0};
-  tn_text_add(&name, "%s%s", strchr(path, '/') ? "" : "./", path);
+  tn_text_add(&name, "%s%s", tn_path_folder_length(path) ? "" : "./", path);
   tn_status status = tn_text_status(&name);
   if (!status) status = tn_library_open(name.data, out_library);
   tn_text_clear(&name);

@@ -1,6 +1,8 @@
 // A run: check everything, find the memory, and only then launch.
 #include "runtime/run.h"
 
+#include "base/nvtx.h"
+
 static size_t input_count(const tn_context *context) { return context->engine->inputs.count; }
 
 static tn_status stage(const tn_run *run, size_t first, size_t end) {
@@ -28,6 +30,8 @@ static tn_status launch(const tn_run *run, tn_replay *replay) {
   tn_addresses addresses = tn_run_addresses(context);
   mark_outputs_good(context);
   TN_TRY(stage(run, 0, input_count(context)));
+  if (context->profiler)
+    TN_TRY(tn_profiler_time_plan(context->profiler, replay->plan, &addresses, run->stream));
   TN_TRY(context->audit ? tn_audit_run(context->audit, replay->plan, &addresses, run->stream)
                         : tn_replay_run(replay, &addresses, run->stream, run->is_captured));
   return stage(run, input_count(context), context->port_count);
@@ -108,6 +112,7 @@ static tn_status launch_stages(tn_run *run) {
   TN_TRY(stage(run, 0, inputs));
   tn_addresses addresses = tn_run_addresses(context);
   machine->audit = context->audit;
+  machine->profiler = context->profiler;
   TN_TRY(tn_machine_run(machine, context->shapes, &addresses, run->stream));
   for (size_t i = inputs; i < context->port_count; i++)
     context->shapes[i] = tn_machine_output(machine, i - inputs)->tensor.shape;
@@ -185,7 +190,9 @@ tn_status tn_run_entered(tn_context *context) {
 
 static tn_status enter_and_run(tn_context *context, const tn_stream *stream, bool waits) {
   TN_TRY(tn_context_enter(context));
+  tn_nvtx_push("tenon run");
   tn_status status = remember(context, attempt(context, stream, waits));
+  tn_nvtx_pop();
   return tn_context_leave(context, tn_status_annotate(status, "cannot run"));
 }
 

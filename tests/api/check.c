@@ -1,7 +1,7 @@
 //   api_tests cpu|cuda|stand-in FOLDER [TEST [ARGUMENT]...]
 #include "check.h"
 
-#include <dlfcn.h>
+#include "../driver/find.h"
 
 enum { MOST_TESTS = 128, MOST_ENGINES = 16 };
 
@@ -67,7 +67,7 @@ static void count_messages(void *user, tn_severity severity, const char *message
 }
 
 void *driver_symbol(const char *name) {
-  void *symbol = dlsym(dlopen("libcuda.so.1", RTLD_NOW), name);
+  void *symbol = find_in_driver(name);
   if (!symbol) test_fail(__FILE__, __LINE__, "the driver to have", name);
   return symbol;
 }

@@ -1,7 +1,4 @@
-// Sharing a process with other users of CUDA: their memory, their contexts, their faults, and fork.
-#include <sys/wait.h>
-#include <unistd.h>
-
+// Sharing a process with other users of CUDA: their memory, their contexts and their faults.
 #include "check.h"
 
 static void set_stand_in(const char *name, int64_t value) {
@@ -183,40 +180,4 @@ STAND_IN_TEST(a_fault_after_a_launch_is_not_blamed_on_others) {
   REFUSED_AS_DEAD(tn_context_run(context));
   tn_context_destroy(context);
   set_stand_in("FAULT", 0);
-}
-
-static void expect_refusals_in_child(tn_context *context, tn_buffer *y, tn_stream *stream) {
-  float value;
-  tn_device *device;
-  tn_buffer *buffer;
-  REFUSED_AS(TN_UNAVAILABLE, tn_context_run(context), "forked", "'spawn'");
-  REFUSED_AS(TN_UNAVAILABLE, tn_buffer_read(y, 0, &value, sizeof value), "'spawn'");
-  REFUSED_AS(TN_UNAVAILABLE, tn_stream_wait(stream), "'spawn'");
-  REFUSED_AS(TN_UNAVAILABLE, wrap(tn_buffer_data(y), 4, &buffer), "'spawn'");
-  REFUSED_AS(TN_UNAVAILABLE, tn_device_open("cuda", &device), "'spawn'");
-}
-
-ANYWHERE_TEST(a_forked_child_has_the_cpu_but_not_the_gpu) {
-  tn_engine *engine;
-  tn_context *context;
-  tn_stream *stream;
-  tn_buffer *y;
-  OK(tn_engine_build(test_path("affine"),
-                     TN_WITH(tn_build_options, .device = test_device_name, .threads = 2), &engine));
-  OK(tn_context_create(engine, &context));
-  OK(tn_stream_create(test_device, &stream));
-  expect_usable(context);
-  OK(tn_context_get_output(context, "y", &y));
-  pid_t child = fork();
-  int messages = unclaimed_messages(), status = -1;
-  if (child || strcmp(test_device_name, "cpu") == 0)
-    expect_usable(context);
-  else
-    expect_refusals_in_child(context, y, stream);
-  tn_engine_destroy(engine);
-  tn_context_destroy(context);
-  tn_stream_destroy(stream);
-  tn_buffer_destroy(y);
-  if (!child) _exit(unclaimed_messages() != messages);
-  EXPECT(waitpid(child, &status, 0) == child && status == 0);
 }

@@ -1,10 +1,19 @@
 // The settings, and the list of live objects.
 #include "state.h"
 
+#include <malloc.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+#ifdef _WIN32
+#define allocate_aligned(alignment, size) _aligned_malloc(size, alignment)
+#define free_aligned _aligned_free
+#else
+#define allocate_aligned memalign
+#define free_aligned free
+#endif
 
 #define SETTING_VALUE(name, value) (value),
 #define SETTING_VARIABLE(name, value) "STAND_IN_" #name,
@@ -79,7 +88,7 @@ tn_cu_result object_create(object_kind kind, size_t size, void **inout_data) {
   if (SETTING(FAIL_NTH) > 0 && atomic_fetch_sub(&SETTING(FAIL_NTH), 1) == 1) return OUT_OF_MEMORY;
   if (size > (kind == DEVICE_MEMORY ? free_bytes() : (size_t)SETTING(MEMORY))) return OUT_OF_MEMORY;
   entry *e = malloc(sizeof *e);
-  if (!e || (kind != MAPPING && posix_memalign(inout_data, ALIGNMENT, size)))
+  if (!e || (kind != MAPPING && !(*inout_data = allocate_aligned(ALIGNMENT, size))))
     complain("the host run out of memory");
   memset(*inout_data, GARBAGE, size);
   pthread_mutex_lock(&mutex);
@@ -100,7 +109,7 @@ tn_cu_result object_destroy(object_kind kind, void *data) {
   *link = e->next;
   count(&e->object, -1);
   pthread_mutex_unlock(&mutex);
-  if (kind != MAPPING) free(data);
+  if (kind != MAPPING) free_aligned(data);
   free(e);
   return result;
 }

@@ -13,5 +13,6 @@ foreach(name onnx engine npy prototxt caffemodel)
   target_link_libraries(fuzz_${name} PRIVATE fuzz_support ${system_libraries})
 endforeach()
 if(TENON_FUZZ)
-  target_sources(fuzz_npy PRIVATE ../../cli/npy.c ../../cli/console.c)
+  target_sources(fuzz_npy PRIVATE ../../cli/npy.c ../../cli/console.c ../../cli/files.c
+                                  ../../cli/array.c ../../cli/posix/system.c)
 endif()

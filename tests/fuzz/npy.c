@@ -8,10 +8,10 @@
 
 static void parse(FILE *file) {
   array a;
-  npy_reason reason;
+  reason why;
   if (!file) abort();
   fuzz_renew_bounds();
-  bool is_array = npy_parse(file, &a, &reason);
+  bool is_array = npy_parse(file, &a, &why);
   fuzz_lift_bounds();
   fclose(file);
   if (!is_array) return;

@@ -1,6 +1,8 @@
 """A trained classifier sees in real photographs what ONNX Runtime sees."""
 
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -45,3 +47,14 @@ def test_resnet18_finds_the_same_top_class(model_file, device, record_property):
         assert_close({"logits": logits}, want, 1e-2)
     seen = (f"{path.stem} {found}" for path, found in zip(paths, classes, strict=True))
     record_property("measured", f"{model.stem:36} top classes: {', '.join(seen)}")
+
+
+def test_the_example_names_what_it_sees(python_environment, pytestconfig, tmp_path):
+    pytest.importorskip("timm")
+    if pytestconfig.getoption("gpu") or not (FOLDER / "chelsea.png").exists():
+        pytest.skip("it needs a download, and the shared photographs")
+    command = [sys.executable, Path(__file__).parents[2] / "examples" / "photograph.py"]
+    command += [FOLDER.resolve() / name for name in ("chelsea.png", "coffee.png")]
+    printed = subprocess.check_output(command, env=python_environment, cwd=tmp_path, text=True)
+    lines = printed.splitlines()
+    assert "cat" in lines[1] and lines[5].split()[1] in ("espresso", "cup")

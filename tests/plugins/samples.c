@@ -1,6 +1,6 @@
 #include "samples.h"
 
-#include <dlfcn.h>
+#include "../driver/find.h"
 
 // ---- Relay: y = x by way of the workspace, with a launch function and a cache ----
 
@@ -35,12 +35,10 @@ static const char *relay_cpu(tn_plugin_call *call) {
 static const char *relay_cuda(tn_plugin_call *call) {
   if (call->cache != &live_caches || call->gpu != 0) return "it has the wrong cache or device";
   int (*copy)(void *to, const void *from, size_t bytes, void *stream);
-  void *driver = dlopen("libcuda.so.1", RTLD_NOW);
-  *(void **)&copy = dlsym(driver, "cuMemcpyAsync");
+  *(void **)&copy = find_in_driver("cuMemcpyAsync");
   int result = copy(call->workspace, call->inputs[0].data, call->workspace_bytes, call->stream);
   if (!result)
     result = copy(call->outputs[0].data, call->workspace, call->workspace_bytes, call->stream);
-  dlclose(driver);
   return result ? tn_plugin_error(call, "the driver gave error %d", result) : NULL;
 }
 

@@ -65,10 +65,7 @@ static tn_status export(scene *s) {
   return model.exported ? tn_engine_export_to_memory(s->engine, &s->made) : NULL;
 }
 
-// An engine with several stages has no profile, and is only run.
-static tn_status profile(scene *s) {
-  return s->context->machine ? run(s) : tn_context_profile(s->context, &s->made);
-}
+static tn_status profile(scene *s) { return tn_context_profile(s->context, &s->made); }
 
 static tn_status tell_shape(scene *s) {
   tn_shape shape;

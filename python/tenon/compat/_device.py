@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import functools
-import json
 import logging
 import threading
 from typing import Any, NamedTuple
 
 from .. import _arguments, _native
+from .._engine import describe_system
 from .._errors import UnavailableError, UnsupportedError
 
 _lock = threading.RLock()
@@ -71,7 +71,7 @@ class Properties(NamedTuple):
 @functools.lru_cache(maxsize=None)
 def survey() -> list[Properties]:
     """Every GPU, or else the CPU. It selects none."""
-    system = json.loads(_native.describe_system().decode(errors="replace"))
+    system = describe_system()
     cpu = system["cpu"]
     gpus = [
         Properties(

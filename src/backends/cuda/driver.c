@@ -1,10 +1,16 @@
 #include "backends/cuda/driver.h"
 
+#include "base/library.h"
 #include "base/system.h"
-#include "base/text.h"
 #include "base/thread.h"
 
 enum { OLDEST_DRIVER = 12000 };
+
+#ifdef _WIN32
+static const char DRIVER[] = "nvcuda.dll";
+#else
+static const char DRIVER[] = "libcuda.so.1";
+#endif
 
 tn_cuda_api tn_cu;
 
@@ -101,7 +107,7 @@ static tn_status check_library(const char *path, const char *missing) {
   if (result || !tn_cu.version)
     return tn_error(TN_UNAVAILABLE,
                     "%s is not an NVIDIA driver, but a stub or another library; take its folder "
-                    "off LD_LIBRARY_PATH, or install a driver of version 525 or later",
+                    "off " TN_LIBRARY_PATH ", or install a driver of version 525 or later",
                     path);
   if (tn_cu.version < OLDEST_DRIVER)
     return tn_error(TN_UNAVAILABLE,
@@ -125,18 +131,18 @@ static tn_status start(const char *path) {
     case TN_CUDA_ERROR_STUB_LIBRARY:
     case TN_CUDA_ERROR_SYSTEM_DRIVER_MISMATCH:
     case TN_CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE:
-      return tn_error(TN_UNAVAILABLE,
-                      "%s does not match the NVIDIA driver in the kernel: %s; reboot if the driver "
-                      "was just updated, or take CUDA's 'compat' and 'stubs' folders off "
-                      "LD_LIBRARY_PATH",
-                      path, error_phrase(result).text);
+      return tn_error(
+          TN_UNAVAILABLE,
+          "%s does not match the NVIDIA driver in the kernel: %s; reboot if the driver "
+          "was just updated, or take CUDA's 'compat' and 'stubs' folders off " TN_LIBRARY_PATH,
+          path, error_phrase(result).text);
     default: return tn_status_recode(tn_cu_check(result, "start"), TN_DEVICE_ERROR, TN_UNAVAILABLE);
   }
 }
 
 static tn_status load(void) {
   void *library;
-  tn_status status = tn_library_open("libcuda.so.1", &library);
+  tn_status status = tn_library_open(DRIVER, &library);
   if (status) {
     tn_status refusal =
         tn_error(TN_UNAVAILABLE,
@@ -146,9 +152,9 @@ static tn_status load(void) {
     tn_status_destroy(status);
     return refusal;
   }
-  const char *path = tn_library_path(library);
-  TN_TRY(check_library(path, tn_library_resolve(library, symbols, TN_COUNT(symbols), &tn_cu)));
-  TN_TRY(start(path));
+  tn_phrase path = tn_library_path(library);
+  TN_TRY(check_library(path.text, tn_library_resolve(library, symbols, TN_COUNT(symbols), &tn_cu)));
+  TN_TRY(start(path.text));
   return tn_system_watch_forks(cut_off_driver);
 }
 

@@ -9,14 +9,12 @@
 // Leaves `folder` empty if there is to be no cache.
 static void find_folder(tn_text *folder) {
   const char *chosen = tn_system_variable("TENON_CACHE_DIR");
-  const char *caches = tn_system_variable("XDG_CACHE_HOME");
-  const char *home = tn_system_variable("HOME");
-  if (chosen)
+  if (chosen) {
     tn_text_add(folder, "%s", chosen);
-  else if (caches && *caches)
-    tn_text_add(folder, "%s/tenon", caches);
-  else if (home && *home)
-    tn_text_add(folder, "%s/.cache/tenon", home);
+    return;
+  }
+  tn_system_cache_folder(folder);
+  if (folder->size) tn_text_add(folder, "/tenon");
 }
 
 static tn_blob *read_entry(const char *path, uint64_t key) {

@@ -1,24 +1,30 @@
 #include "backends/cuda/nvrtc.h"
 
-#include <string.h>
-
+#include "base/file.h"
+#include "base/library.h"
 #include "base/system.h"
 #include "base/thread.h"
 
 #define SYMBOL(field, symbol, parameters) {#symbol, offsetof(tn_nvrtc, field), false},
 static const tn_symbol symbols[] = {TN_NVRTC_SYMBOLS(SYMBOL)};
 
+#ifdef _WIN32
+// The CUDA toolkit puts its folder on PATH.
+static const char *const usual_paths[] = {"nvrtc64_130_0.dll", "nvrtc64_120_0.dll"};
+#define BUILTINS "nvrtc-builtins64_%d%d.dll"
+#else
 // In a Python package, the library's own search path finds those that pip has installed.
 static const char *const usual_paths[] = {"libnvrtc.so.13", "/usr/local/cuda/lib64/libnvrtc.so.13",
                                           "libnvrtc.so.12", "/usr/local/cuda/lib64/libnvrtc.so.12"};
+#define BUILTINS "libnvrtc-builtins.so.%d.%d"
+#endif
 
 // NVRTC opens this by its bare name when it first compiles, and not every release then looks in its
 // own folder. If it is not found here either, compiling says so.
 static void open_builtins(const tn_nvrtc *nvrtc, const char *path) {
-  const char *slash = strrchr(path, '/');
   tn_text name = {0};
-  tn_text_add(&name, "%.*slibnvrtc-builtins.so.%d.%d", slash ? (int)(slash + 1 - path) : 0, path,
-              nvrtc->major, nvrtc->minor);
+  tn_text_add(&name, "%.*s" BUILTINS, tn_path_folder_length(path), path, nvrtc->major,
+              nvrtc->minor);
   void *library;
   if (!name.failed) tn_status_destroy(tn_library_open(name.data, &library));
   tn_text_clear(&name);

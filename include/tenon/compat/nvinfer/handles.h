@@ -4,7 +4,7 @@
 #include <memory>
 #include <utility>
 
-#include "../../tenon/network.h"
+#include "../../network.h"
 #include "types.h"
 
 namespace tenon_compat {

@@ -1,4 +1,4 @@
-#include "runtime/profiles.h"
+#include "runtime/shapes.h"
 
 #include "backends/cpu/cpu.h"
 #include "base/log.h"

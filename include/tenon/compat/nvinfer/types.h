@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "../../tenon/tenon.h"
+#include "../../tenon.h"
 #include "../NvInferVersion.h"
 
 // Programs count on getting CUDA's runtime this way. Its handles are all that is needed here.

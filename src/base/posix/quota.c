@@ -1,4 +1,4 @@
-#include "base/quota.h"
+#include "base/posix/quota.h"
 
 #include <fcntl.h>
 #include <limits.h>

@@ -1,7 +1,6 @@
 #include "base/system.h"
 
-#include <dlfcn.h>
-#include <link.h>
+#include <locale.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdlib.h>
@@ -10,7 +9,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "base/quota.h"
+#include "base/posix/quota.h"
 
 double tn_system_seconds(void) {
   struct timespec now;
@@ -34,6 +33,13 @@ size_t tn_system_free_memory(void) {
   long pages = sysconf(_SC_AVPHYS_PAGES);
   return pages > 0 ? (size_t)pages * (size_t)sysconf(_SC_PAGESIZE) : 0;
 }
+
+void *tn_system_allocate(size_t alignment, size_t bytes) {
+  void *memory;
+  return posix_memalign(&memory, alignment, bytes) ? NULL : memory;
+}
+
+void tn_system_free(void *memory) { free(memory); }
 
 // For the whole pages within some memory, if it is large enough to be worth a system call.
 static void advise(tn_span bytes, size_t page, int advice) {
@@ -71,22 +77,18 @@ tn_status tn_system_watch_forks(void (*in_child)(void)) {
 
 const char *tn_system_variable(const char *name) { return getenv(name); }
 
-tn_status tn_library_open(const char *name, void **out_library) {
-  *out_library = dlopen(name, RTLD_NOW | RTLD_LOCAL);
-  return *out_library ? NULL : tn_error(TN_UNAVAILABLE, "%s", dlerror());
+void tn_system_cache_folder(tn_text *out_path) {
+  const char *caches = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
+  if (caches && *caches)
+    tn_text_add(out_path, "%s", caches);
+  else if (home && *home)
+    tn_text_add(out_path, "%s/.cache", home);
 }
 
-const char *tn_library_path(void *library) {
-  const struct link_map *map;
-  return dlinfo(library, RTLD_DI_LINKMAP, &map) ? "the library" : map->l_name;
-}
-
-const char *tn_library_resolve(void *library, const tn_symbol *symbols, size_t count, void *table) {
-  for (size_t i = 0; i < count; i++) {
-    void *address = dlsym(library, symbols[i].name);
-    if (!address && !symbols[i].optional) return symbols[i].name;
-    // memcpy, because ISO C has no cast from void * to a function pointer.
-    memcpy((char *)table + symbols[i].offset, &address, sizeof address);
-  }
-  return NULL;
+float tn_system_parse_float(const char *text, const char **out_end) {
+  // This locale is static, so making it cannot fail.
+  locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+  float value = strtof_l(text, (char **)out_end, plain);
+  freelocale(plain);
+  return value;
 }
