@@ -49,8 +49,8 @@ typedef struct {
 // ---- console.c: all that goes to the terminal ----
 
 _Noreturn void fail(int exit_status, const char *format, ...) PRINTF(2);
-// Names the one file that is being written, or NULL.
-void remove_on_failure(const char *path);
+// Sets the one function that a failure calls before the process ends.
+void on_failure(void (*call)(void));
 // Reports an error that the command outlives.
 void complain(const char *format, ...) PRINTF(1);
 // A warning, unless the command is quiet.

@@ -41,12 +41,12 @@ static void print_message(tn_severity severity, const char *message) {
   fflush(stderr);
 }
 
-static const char *unfinished;
+static void (*undo)(void);
 
-void remove_on_failure(const char *path) { unfinished = path; }
+void on_failure(void (*call)(void)) { undo = call; }
 
 static _Noreturn void leave(int exit_status) {
-  if (unfinished) remove(unfinished);
+  if (undo) undo();
   fflush(NULL);
   // Not exit: what the command still holds is not a leak, and needs no teardown.
   _Exit(exit_status);

@@ -53,8 +53,16 @@ void refuse_to_overwrite(const char *target, const char *source) {
          target, source);
 }
 
-static _Noreturn void abandon(const draft *d) {
-  fail(EXIT_REFUSED, "cannot write '%s': %s", d->path, strerror(errno));
+static draft unfinished;
+
+// Windows cannot remove a file that is open.
+static void discard_unfinished(void) {
+  if (unfinished.file) fclose(unfinished.file);
+  if (unfinished.temporary) remove(unfinished.temporary);
+}
+
+static _Noreturn void refuse_to_write(const char *path) {
+  fail(EXIT_REFUSED, "cannot write '%s': %s", path, strerror(errno));
 }
 
 draft draft_start(const char *path) {
@@ -62,16 +70,17 @@ draft draft_start(const char *path) {
   if (!path) return d;
   if (!is_special_file(path)) d.temporary = format_text("%s.%ld.tmp", path, (long)getpid());
   d.file = fopen(d.temporary ? d.temporary : path, "wb");
-  if (!d.file) abandon(&d);
-  remove_on_failure(d.temporary);
-  return d;
+  if (!d.file) refuse_to_write(path);
+  on_failure(discard_unfinished);
+  return unfinished = d;
 }
 
 void draft_finish(draft *d) {
   if (!d->file) return;
   bool is_written = !ferror(d->file);
+  unfinished.file = NULL;
   if (fclose(d->file) != 0 || !is_written || (d->temporary && !replace_file(d->temporary, d->path)))
-    abandon(d);
-  remove_on_failure(NULL);
+    refuse_to_write(d->path);
+  on_failure(NULL);
   free(d->temporary);
 }

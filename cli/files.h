@@ -15,7 +15,7 @@ bool read_file(const char *path, char **out_bytes, size_t *out_size, reason *why
 // Fails if the two paths are one file.
 void refuse_to_overwrite(const char *target, const char *source);
 
-// A file that is being written. It replaces an earlier one only once it is whole.
+// The one file that is being written. It replaces an earlier one only once it is whole.
 typedef struct {
   FILE *file;
   const char *path;
