@@ -20,7 +20,7 @@ CROSS_TESTS = $(VECTOR_TESTS) $(patsubst %,tests/test_%.py,api cli engine_file p
 WINE = WINEPREFIX=$(CURDIR)/build/wine WINEDEBUG=-all LC_ALL=C.UTF-8
 
 # $(call compile,FOLDER,OPTIONS[,TARGETS])
-compile = cmake -S . -B $(1) $(2) --log-level=WARNING --no-warn-unused-cli -DCMAKE_RULE_MESSAGES=OFF -DCMAKE_TARGET_MESSAGES=OFF && \
+compile = cmake -S . -B $(1) $(2) --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF -DCMAKE_TARGET_MESSAGES=OFF && \
 	cmake --build $(1) -j $(JOBS) $(if $(3),--target $(3))
 MAKEFLAGS += --no-print-directory
 

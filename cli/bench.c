@@ -1,6 +1,6 @@
 // Times runs by the host's clock, with the inputs and outputs already on the device.
-#include "inputs.h"
 #include "profile.h"
+#include "random.h"
 
 // In milliseconds.
 typedef struct {

@@ -1,5 +1,6 @@
 // Runs step by step beside the reference, and puts the library's report into words.
 #include "inputs.h"
+#include "random.h"
 #include "steps.h"
 
 // The library writes an infinite error as null.

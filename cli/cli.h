@@ -57,12 +57,7 @@ void complain(const char *format, ...) PRINTF(1);
 void remark(const char *format, ...) PRINTF(1);
 // Fails unless the status is success.
 void check(tn_status status);
-// Makes room for one more item, so that there are `count`.
-void *grow(void *items, size_t count, size_t size);
-void *allocate(size_t count, size_t size);
-// The result is the caller's to free.
-char *format_text(const char *format, ...) PRINTF(1);
-char *format_text_v(const char *format, va_list values);
+_Noreturn void run_out_of_memory(void);
 
 // Why something was refused, where that need not end the process.
 typedef struct {
@@ -81,6 +76,15 @@ bool console_progress(void *user, const char *phase, size_t done, size_t total);
 void console_erase_bar(void);
 // Prints a model's or a user's text with its control characters made visible, padded to `width`.
 void print_text(FILE *to, const char *text, int width);
+
+// ---- memory.c ----
+
+// Makes room for one more item, so that there are `count`.
+void *grow(void *items, size_t count, size_t size);
+void *allocate(size_t count, size_t size);
+// The result is the caller's to free.
+char *format_text(const char *format, ...) PRINTF(1);
+char *format_text_v(const char *format, va_list values);
 
 typedef struct {
   char text[360];

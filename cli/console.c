@@ -52,23 +52,9 @@ static _Noreturn void leave(int exit_status) {
   _Exit(exit_status);
 }
 
-static _Noreturn void run_out_of_memory(void) {
+void run_out_of_memory(void) {
   print_message(TN_LOG_ERROR, "out of memory");
   leave(EXIT_REFUSED);
-}
-
-char *format_text_v(const char *format, va_list values) {
-  char *text;
-  if (vasprintf(&text, format, values) < 0) run_out_of_memory();
-  return text;
-}
-
-char *format_text(const char *format, ...) {
-  va_list values;
-  va_start(values, format);
-  char *text = format_text_v(format, values);
-  va_end(values);
-  return text;
 }
 
 static void print_formatted(tn_severity severity, const char *format, va_list values) {
@@ -103,19 +89,6 @@ void check(tn_status status) {
   if (status) fail(EXIT_REFUSED, "%s", tn_status_message(status));
 }
 
-void *allocate(size_t count, size_t size) {
-  void *memory = calloc(count ? count : 1, size);
-  if (!memory) run_out_of_memory();
-  return memory;
-}
-
-void *grow(void *items, size_t count, size_t size) {
-  void *bigger = allocate(count, size);
-  if (items) memcpy(bigger, items, (count - 1) * size);
-  free(items);
-  return bigger;
-}
-
 // Errors are left out: each also comes back as a status.
 static void log_message(void *user, tn_severity severity, const char *message) {
   (void)user;
@@ -143,23 +116,4 @@ bool console_progress(void *user, const char *phase, size_t done, size_t total) 
   }
   fflush(stderr);
   return true;
-}
-
-short_text shape_text(const tn_shape *shape) {
-  short_text out = {"["};
-  size_t at = 1;
-  for (int axis = 0; axis < shape->rank; axis++)
-    at += (size_t)snprintf(out.text + at, sizeof out.text - at, "%s%" PRId64, axis ? "," : "",
-                           shape->dims[axis]);
-  out.text[at] = ']';
-  return out;
-}
-
-short_text bytes_text(double bytes) {
-  static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB"};
-  size_t unit = 0;
-  for (; bytes >= 1024 && unit + 1 < COUNT(units); unit++) bytes /= 1024;
-  short_text out;
-  snprintf(out.text, sizeof out.text, "%.*f %s", unit ? 1 : 0, bytes, units[unit]);
-  return out;
 }

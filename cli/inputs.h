@@ -1,7 +1,6 @@
-// The inputs of a run: from --input's files, or random.
+// The inputs of a run, from --input's files.
 #pragma once
 
-#include "json.h"
 #include "npy.h"
 
 // A NAME=FILE, where either may hold '='.
@@ -27,12 +26,3 @@ given_inputs read_inputs(arguments *args);
 void clear_inputs(given_inputs *given);
 // Says, for each of the engine's inputs, whether it was given. Free the result.
 bool *bind_inputs(const tn_engine *engine, tn_context *context, const given_inputs *given);
-
-// The inputs' nth shapes. False after the last. Without --shape they are those that the engine is
-// tuned for; with it, an input's nth shape, or its last.
-bool choose_shapes(const arguments *args, const tn_engine *engine, const json *description,
-                   size_t n, tn_shape *shapes);
-void fill_randomly(char *data, size_t bytes, tn_type type);
-// In memory on the engine's device.
-void bind_random(tn_engine *engine, tn_context *context, const tn_tensor_info *info,
-                 const tn_shape *shape);

@@ -14,7 +14,7 @@ double step_ms(const json *step) {
 }
 
 step_columns measure_steps(const json *steps) {
-  enum { WIDEST_NAME = 48 };
+  enum { WIDEST_NAME = 64 };
   step_columns width = {sizeof "node" - 1, sizeof "operators" - 1};
   JSON_EACH(step, steps) {
     int name = (int)strnlen(json_get(step, "name")->text, WIDEST_NAME);

@@ -35,7 +35,9 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     # A cross build has no package, so its tests meet the files that this machine's has written.
-    sys.path[:0] = [str(f.resolve() / "python") for f in (config.getoption("build"), ROOT / "build")]
+    sys.path[:0] = [
+        str(f.resolve() / "python") for f in (config.getoption("build"), ROOT / "build")
+    ]
     os.environ.setdefault("TENON_CACHE_DIR", str(ROOT / "build" / "kernel-cache"))
 
 

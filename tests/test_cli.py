@@ -11,7 +11,7 @@ from conftest import ROOT
 from nets import Net
 
 DIGITS = ROOT / "examples" / "digits"
-MODEL, SAMPLES = DIGITS / "digits.onnx", DIGITS / "samples.npy"
+MODEL = DIGITS / "digits.onnx"
 
 
 @pytest.fixture

@@ -68,7 +68,7 @@ def test_the_table_and_a_trace_for_each_shape(tenon, device):
     ).stdout
     assert text.count("samples a second") == text.count("TFLOP/s") == 2
     assert text.count("ms to the GPU") == 2 * (device == "cuda")
-    rows = [line.split() for line in text.splitlines() if "  /" in line]
+    rows = [line.split() for line in text.splitlines() if line[:5].strip().isdigit()]
     assert [row[1] for row in rows].count("/0/0.4/Conv") == 2
     assert sum(float(row[4].rstrip("%")) for row in rows) == pytest.approx(200, abs=1)
     events = json.loads(trace.read_text())["traceEvents"]

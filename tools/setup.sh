@@ -32,7 +32,7 @@ install_stb() {
   [ ! -f /usr/include/stb/stb_image.h ] && [ ! -f build/stb-asked ] || return 0
   mkdir -p build && touch build/stb-asked
   ! command -v apt-get >/dev/null || timeout --foreground 60 tools/setup.sh stb ||
-    echo "setup: going on without libstb-dev, and so without pictures" >&2
+    echo "setup: libstb-dev, which is for pictures, could not be installed; going on" >&2
 }
 
 links() { echo 'int main(void) { return 0; }' | "${CC:-cc}" -x c - -o /dev/null; }

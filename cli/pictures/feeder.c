@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "../inputs.h"
+#include "../random.h"
 
 enum { USUAL_BATCH = 16, LONGEST_SIDE = 1 << 16 };
 

@@ -2,8 +2,9 @@
 // of it.
 #pragma once
 
+#include "../array.h"
 #include "../files.h"
-#include "../inputs.h"
+#include "../random.h"
 #include "../steps.h"
 
 // An item of a list such as a:1x3,'b:0':2.

@@ -61,7 +61,7 @@ def map_dataset(
     known = dataset.schema(fetch_if_missing=False)
     if known:
         _check_columns(batcher, known.names)
-    most = None if actors is None else _arguments.count("actors", actors)
+    most = None if actors is None else _positive("actors", actors)
     return dataset.map_batches(
         _Mapper,
         fn_constructor_args=(worker, [ray.put(contents)]),
@@ -95,7 +95,7 @@ def deployment(
     return ray.serve.deployment(
         _Server,
         name="tenon",
-        num_replicas=_arguments.count("actors", actors),
+        num_replicas=_positive("actors", actors),
         # One batch fills while another runs.
         max_ongoing_requests=2 * size,
         ray_actor_options=worker.resources,
@@ -123,7 +123,7 @@ class _Worker:
         if device == "auto":
             device = "cuda" if ray.cluster_resources().get("GPU") else "cpu"
         paths = tuple(str(Path(path).absolute()) for path in plugins)
-        return _Worker(device, _arguments.count("threads", threads), paths)
+        return _Worker(device, _positive("threads", threads), paths)
 
     @property
     def resources(self) -> dict[str, int]:
@@ -145,9 +145,15 @@ class _Worker:
                 plugin.close()
 
 
+def _positive(what: str, value: int) -> int:
+    if not _arguments.count(what, value):
+        raise ArgumentError(f"{what} must be at least 1")
+    return value
+
+
 def _whole_batches(batcher: Batcher, wanted: int) -> int:
     """Rounded up, so that an engine with a fixed batch need not pad."""
-    return -(-_arguments.count("batch_size", wanted) // batcher.fewest) * batcher.fewest
+    return -(-_positive("batch_size", wanted) // batcher.fewest) * batcher.fewest
 
 
 def _check_columns(batcher: Batcher, names: Sequence[str]) -> None:

@@ -23,7 +23,8 @@ tn_status tn_store_allocate(tn_store *store, size_t bytes, tn_block **out_block)
   return tn_blocks_allocate(&store->blocks, bytes, out_block);
 }
 
-tn_status tn_store_take(tn_store *store, size_t bytes, tn_block **out_block) {
+// A spare block, or else a new one.
+static tn_status take_block(tn_store *store, size_t bytes, tn_block **out_block) {
   *out_block = tn_blocks_take_spare(&store->blocks, bytes);
   return *out_block ? NULL : tn_store_allocate(store, bytes, out_block);
 }
@@ -55,7 +56,7 @@ tn_status tn_item_create(tn_store *store, tn_type type, const tn_shape *shape, v
   tn_block *block = NULL;
   *out_item = NULL;
   TN_TRY(tn_shape_size(shape, type, &tensor.bytes));
-  if (!data) TN_TRY(tn_store_take(store, tensor.bytes, &block));
+  if (!data) TN_TRY(take_block(store, tensor.bytes, &block));
   tn_status status = tn_item_of_tensor(tensor, out_item);
   if (status) {
     tn_blocks_give_back(&store->blocks, block);
@@ -107,7 +108,7 @@ tn_status tn_item_send(tn_store *store, tn_item *item) {
     item->device = item->tensor.data;
     return NULL;
   }
-  if (!item->block) TN_TRY(tn_store_take(store, item->tensor.bytes, &item->block));
+  if (!item->block) TN_TRY(take_block(store, item->tensor.bytes, &item->block));
   TN_TRY(tn_item_copy(store, item, item->block->data));
   item->device = item->block->data;
   return NULL;

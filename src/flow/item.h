@@ -27,8 +27,6 @@ typedef struct tn_item {
 tn_status tn_store_wait(tn_store *store);
 // A new block. If memory is short, frees the spare ones and tries again.
 tn_status tn_store_allocate(tn_store *store, size_t bytes, tn_block **out_block);
-// A spare block, or else a new one.
-tn_status tn_store_take(tn_store *store, size_t bytes, tn_block **out_block);
 // For a run under capture that has not been made before.
 TN_FAILS tn_status tn_refuse_to_allocate(void);
 

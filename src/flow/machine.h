@@ -5,7 +5,7 @@
 #include "flow/item.h"
 #include "plan/audit.h"
 #include "plan/profiler.h"
-#include "plan/replay.h"
+#include "plan/replays.h"
 
 typedef struct {
   tn_replays replays;             // Of a segment.

@@ -41,7 +41,8 @@ bool tn_format_is_dense(const tn_format *format, const tn_info *info) {
   return !has_gaps(format) && tn_format_follows(format, info, row_major.order);
 }
 
-int64_t tn_format_pitch(const tn_format *format, int64_t row_length) {
+// The distance between rows, in elements.
+static int64_t pitch_of(const tn_format *format, int64_t row_length) {
   if (format->pitch) return format->pitch;
   return format->padded ? tn_round_up(row_length, TN_ROW_ALIGNMENT) : row_length;
 }
@@ -53,15 +54,14 @@ tn_view tn_format_view(const tn_format *format, const tn_info *info, void *data)
   for (int i = info->rank - 1; i >= 0; i--) {
     int64_t size = tn_max(shape.dims[format->order[i]], 1);
     view.strides[format->order[i]] = stride;
-    stride *= i == info->rank - 1 ? tn_format_pitch(format, size) : size;
+    stride *= i == info->rank - 1 ? pitch_of(format, size) : size;
   }
   return view;
 }
 
 tn_rows tn_format_rows(const tn_format *format, const tn_info *info) {
   int64_t length = info->rank ? info->dims[format->order[info->rank - 1]].value : 1;
-  return (tn_rows){length ? tn_info_count(info) / length : 0, length,
-                   tn_format_pitch(format, length)};
+  return (tn_rows){length ? tn_info_count(info) / length : 0, length, pitch_of(format, length)};
 }
 
 size_t tn_format_bytes(const tn_format *format, const tn_info *info) {

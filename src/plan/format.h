@@ -50,7 +50,5 @@ tn_rows tn_format_rows(const tn_format *format, const tn_info *info);
 tn_view tn_format_view(const tn_format *format, const tn_info *info, void *data);
 // With all that lies between its rows.
 size_t tn_format_bytes(const tn_format *format, const tn_info *info);
-// The distance between rows, in elements.
-int64_t tn_format_pitch(const tn_format *format, int64_t row_length);
 // "float16, axes 0 2 3 1, padded" or "float16, axes 0 2 3 1, pitch 96"
 tn_phrase tn_format_phrase(const tn_format *format, int rank);

@@ -2,8 +2,6 @@
 
 #include "ops/image/conv_merged.kernel.h"
 
-static const unsigned FAST_TYPES = 1 << TN_FLOAT32 | 1 << TN_FLOAT16;
-
 static const tn_sweep SINGLE = {.size = 1, .out_size = 1, .taps = 1, .stride = 1, .dilation = 1};
 
 static tn_sweep sweep_of_window(const tn_window *w, int i) {
@@ -78,7 +76,7 @@ bool tn_product_of_site(const tn_site *site, tn_product *out_product) {
     read_matmul(node, out_product);
   else if (!read_neighbour(node, out_product) || !read_conv(node, out_product))
     return false;
-  if (!tn_type_in(out_product->type, FAST_TYPES) ||
+  if (!tn_type_in(out_product->type, TN_FAST_TYPES) ||
       (out_product->weights && !out_product->weights->bytes))
     return false;
   memcpy(out_product->order, tn_format_with_innermost(0, output, axis, false).order,
@@ -102,17 +100,6 @@ void tn_product_take_residual(const tn_site *site, tn_type type, tn_product *pro
     return;
   product->residual = addend;
   product->rest = rest;
-}
-
-bool tn_pool_of_site(const tn_site *site, tn_pool_kind *out_kind) {
-  const tn_op *op = site->node->op;
-  out_kind->is_max = op == &tn_op_max_pool || op == &tn_op_global_max_pool;
-  out_kind->is_global = op == &tn_op_global_average_pool || op == &tn_op_global_max_pool;
-  if (!out_kind->is_max && !out_kind->is_global && op != &tn_op_average_pool) return false;
-  const tn_value *x = tn_node_input(site->node, 0);
-  return x->info.rank <= 4 && tn_type_in(tn_site_format(site, x)->type, FAST_TYPES) &&
-         tn_schedule_has_rows(site->schedule, x,
-                              tn_format_with_innermost(0, &x->info, 1, false).order);
 }
 
 static tn_sweep sweep_of(const tn_call *call, int i) {
@@ -217,16 +204,4 @@ float tn_product_bias(const tn_product *product, int64_t output) {
     if (product->biases[i])
       sum += tn_get_real(product->biases[i]->type, product->biases[i]->data, output);
   return (float)sum;
-}
-
-size_t tn_depthwise_bytes(const tn_product *product, int64_t row_length) {
-  return (size_t)((1 + tn_product_taps(product)) * row_length) * sizeof(float);
-}
-
-void tn_depthwise_pack(const tn_product *product, int64_t row_length, float *packed) {
-  for (int64_t channel = 0; channel < product->groups; channel++) {
-    packed[channel] = tn_product_bias(product, channel);
-    for (int64_t tap = 0; tap < tn_product_taps(product); tap++)
-      tn_product_weights(product, channel, tap, 0, 1, &packed[(1 + tap) * row_length + channel]);
-  }
 }

@@ -11,6 +11,8 @@
 #include "ops/image/window.kernel.h"
 #include "plan/tactic.h"
 
+enum { TN_FAST_TYPES = 1 << TN_FLOAT32 | 1 << TN_FLOAT16 };
+
 // One spatial axis.
 typedef struct {
   int64_t size, out_size;
@@ -92,14 +94,3 @@ void tn_sweeps_of_call(const tn_call *call, tn_sweep *out_y, tn_sweep *out_x);
 // Whether a value has the output's shape, and its rows along `order` are as the back end likes
 // them.
 bool tn_site_has_rows(const tn_site *site, const tn_value *value, const int *order);
-
-typedef struct {
-  bool is_max, is_global;
-} tn_pool_kind;
-
-// False unless the site is a pool over an image of rank 3 or 4, with such rows along its channels.
-bool tn_pool_of_site(const tn_site *site, tn_pool_kind *out_kind);
-
-// A depthwise convolution's weights as floats: a row of biases, and then a row for each tap.
-size_t tn_depthwise_bytes(const tn_product *product, int64_t row_length);
-void tn_depthwise_pack(const tn_product *product, int64_t row_length, float *packed);

@@ -1,5 +1,6 @@
 #include "plan/rehearsal.h"
 
+#include "plan/noise.h"
 #include "plan/stopwatch.h"
 
 static const tn_backend *backend_of(const tn_rehearsal *rehearsal) {

@@ -2,6 +2,7 @@
 
 #include "plan/compare.h"
 #include "plan/mirror.h"
+#include "plan/noise.h"
 #include "plan/stopwatch.h"
 
 enum { PART = 32 };

@@ -14,7 +14,7 @@ static tn_status stage(const tn_run *run, size_t first, size_t end) {
   return NULL;
 }
 
-tn_addresses tn_run_addresses(const tn_context *context) {
+static tn_addresses addresses_of(const tn_context *context) {
   return (tn_addresses){context->arena ? context->arena->data : NULL, context->addresses,
                         context->addresses + input_count(context),
                         (tn_fault *)context->fault->data};
@@ -27,7 +27,7 @@ static void mark_outputs_good(const tn_context *context) {
 
 static tn_status launch(const tn_run *run, tn_replay *replay) {
   tn_context *context = run->context;
-  tn_addresses addresses = tn_run_addresses(context);
+  tn_addresses addresses = addresses_of(context);
   mark_outputs_good(context);
   TN_TRY(stage(run, 0, input_count(context)));
   if (context->profiler)
@@ -110,7 +110,7 @@ static tn_status launch_stages(tn_run *run) {
   size_t inputs = input_count(context);
   TN_TRY(place_in_order(run, 0, inputs));
   TN_TRY(stage(run, 0, inputs));
-  tn_addresses addresses = tn_run_addresses(context);
+  tn_addresses addresses = addresses_of(context);
   machine->audit = context->audit;
   machine->profiler = context->profiler;
   TN_TRY(tn_machine_run(machine, context->shapes, &addresses, run->stream));

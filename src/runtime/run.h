@@ -15,9 +15,6 @@ typedef struct {
 // As tn_context_run, for a context that is already entered.
 tn_status tn_run_entered(tn_context *context);
 
-// Of the run that is being queued, or else of the latest.
-tn_addresses tn_run_addresses(const tn_context *context);
-
 tn_status tn_run_check_inputs(tn_run *run);
 // The context must have the outputs' shapes.
 tn_status tn_run_check_outputs(tn_run *run);

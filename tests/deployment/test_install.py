@@ -1,6 +1,7 @@
 """The files of `make dist`, and the repository's URL, in new environments outside the checkout."""
 
 import platform
+import re
 import shutil
 import subprocess
 import sys
@@ -63,5 +64,10 @@ def test_the_wheel_is_small_and_runs_on_glibc_2_28(folder, wheel):
     assert wheel.name.endswith(f"-cp38-abi3-manylinux_2_28_{platform.machine()}.whl")
     assert wheel.stat().st_size < 5e6
     zipfile.ZipFile(wheel).extractall(folder)
+    for name in ("tenon", "libtenon.so", "_native.abi3.so"):
+        (paths,) = re.findall(
+            r"PATH.*\[(.*)\]", output("readelf", "-d", name, cwd=folder / "tenon")
+        )
+        assert all(path.startswith("$ORIGIN") for path in paths.split(":"))
     (loader,) = OLD.glob("*/sysroot/lib64/ld-2.28.so")
     assert_reads_the_seven(folder, loader, "--library-path", loader.parent, "tenon/tenon")

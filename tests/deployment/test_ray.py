@@ -1,6 +1,7 @@
 """tenon.ray on a cluster of two nodes. `make test-ray` runs this with only a loopback network."""
 
 import json
+import secrets
 import socket
 import subprocess
 import sys
@@ -13,6 +14,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 import pytest
+from doc_examples import blocks, furnish
 from nets import Net, reference
 
 import tenon
@@ -25,6 +27,7 @@ RAY = Path(sys.executable).with_name("ray")
 def ray(python_environment):
     assert [name for _, name in socket.if_nameindex() if psutil.net_if_stats()[name].isup] == ["lo"]
     settings = {"RAY_USAGE_STATS_ENABLED": "0", "PYTHONPATH": python_environment["PYTHONPATH"]}
+    settings |= {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex()}
     with pytest.MonkeyPatch.context() as patch, tempfile.TemporaryDirectory() as folder:
         for name, value in (settings | {"RAY_TMPDIR": folder}).items():
             patch.setenv(name, value)
@@ -55,7 +58,7 @@ def features(ids):
 
 def layers(batch):
     net = Net()
-    x = net.input(batch or 1, 16, name="x", dynamic=None if batch else {0: "n"})
+    x = net.input(name="x", values=features(range(batch or 1)), dynamic=None if batch else {0: "n"})
     hidden = net.Tanh(net.MatMul(x, net.normal(16, 64)))
     return net.finish(net.MatMul(hidden, net.normal(64, 4), name="y")).model()
 
@@ -157,3 +160,12 @@ def test_a_bad_request_harms_no_other_in_its_batch(ray, tenon_ray):
     with pytest.raises(tenon.ArgumentError, match="7"):
         refused.result()
     ray.serve.shutdown()
+
+
+def test_the_docs_examples(ray, tmp_path, monkeypatch, capsys):
+    furnish(tmp_path)
+    monkeypatch.chdir(tmp_path)
+    tenon.build("digits.onnx", device="cpu").save("digits.engine")
+    exec("".join(blocks("docs/ray.md", "python")), names := {})
+    ray.serve.shutdown()
+    assert "[0 1 2 3 4 5 6 7 8 9]" in capsys.readouterr().out and names["scores"].shape == (10,)

@@ -14,5 +14,5 @@ foreach(name onnx engine npy prototxt caffemodel)
 endforeach()
 if(TENON_FUZZ)
   target_sources(fuzz_npy PRIVATE ../../cli/npy.c ../../cli/console.c ../../cli/files.c
-                                  ../../cli/array.c ../../cli/posix/system.c)
+                                  ../../cli/array.c ../../cli/memory.c ../../cli/posix/system.c)
 endif()

@@ -36,6 +36,11 @@ def small_heads(net):
 
 
 @CASES.case
+def few_masked_keys(net):
+    return attention(net, 5, 21, 16, lambda s: net.Add(s, net.input(2, 1, 1, 21)))
+
+
+@CASES.case
 def head_sizes(net):
     return (
         attention(net, 1, 281, 128, key_heads=1),

@@ -1,6 +1,6 @@
 // Depthwise convolutions and pools.
 #include "backends/cpu/tactics/tiles.h"
-#include "plan/product.h"
+#include "plan/channelwise.h"
 
 static bool is_depthwise(const tn_site *site, tn_product *out_product) {
   return tn_product_of_site(site, out_product) && tn_product_is_depthwise(out_product);

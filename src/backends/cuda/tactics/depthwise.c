@@ -1,5 +1,6 @@
 // Depthwise convolutions with small, dense filters, by kernels/depthwise.cu.
 #include "backends/cuda/tactics/patches.h"
+#include "plan/channelwise.h"
 
 static const struct {
   tn_patch_shape patch;

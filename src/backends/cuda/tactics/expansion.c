@@ -4,6 +4,7 @@
 #include "backends/cuda/tactics/activation.h"
 #include "backends/cuda/tactics/patches.h"
 #include "ops/image/expansion.kernel.h"
+#include "plan/channelwise.h"
 
 enum { BLOCK_SLICES = TN_CUT_OPTIONS };  // The last option.
 enum { HALF = 2, PLACE_BYTES = 8 };

@@ -1,5 +1,6 @@
 // Pools over whole images, by kernels/global_pool.cu.
 #include "backends/cuda/tactics/pooling.h"
+#include "plan/channelwise.h"
 
 static tn_fit fit(const tn_site *site, int variant) {
   (void)variant;

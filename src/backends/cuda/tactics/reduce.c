@@ -5,6 +5,7 @@
 #include "ops/nn/standardize.kernel.h"
 #include "ops/reduce/reduce.kernel.h"
 #include "ops/reduce/row.h"
+#include "plan/channelwise.h"
 
 enum { TEAM_BITS, SPLITS };  // The options.
 enum { MOST_SPLITS = 512 };

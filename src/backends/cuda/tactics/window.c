@@ -3,6 +3,7 @@
 
 #include "backends/cuda/tactics/effort.h"
 #include "backends/cuda/tactics/epilogue.h"
+#include "plan/channelwise.h"
 
 typedef struct {
   const char *kind;  // As window.cu names it.

@@ -1,0 +1,48 @@
+// Makes lists and texts, or else ends the process.
+#include "cli.h"
+
+void *allocate(size_t count, size_t size) {
+  void *memory = calloc(count ? count : 1, size);
+  if (!memory) run_out_of_memory();
+  return memory;
+}
+
+void *grow(void *items, size_t count, size_t size) {
+  void *bigger = allocate(count, size);
+  if (items) memcpy(bigger, items, (count - 1) * size);
+  free(items);
+  return bigger;
+}
+
+char *format_text_v(const char *format, va_list values) {
+  char *text;
+  if (vasprintf(&text, format, values) < 0) run_out_of_memory();
+  return text;
+}
+
+char *format_text(const char *format, ...) {
+  va_list values;
+  va_start(values, format);
+  char *text = format_text_v(format, values);
+  va_end(values);
+  return text;
+}
+
+short_text shape_text(const tn_shape *shape) {
+  short_text out = {"["};
+  size_t at = 1;
+  for (int axis = 0; axis < shape->rank; axis++)
+    at += (size_t)snprintf(out.text + at, sizeof out.text - at, "%s%" PRId64, axis ? "," : "",
+                           shape->dims[axis]);
+  out.text[at] = ']';
+  return out;
+}
+
+short_text bytes_text(double bytes) {
+  static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB"};
+  size_t unit = 0;
+  for (; bytes >= 1024 && unit + 1 < COUNT(units); unit++) bytes /= 1024;
+  short_text out;
+  snprintf(out.text, sizeof out.text, "%.*f %s", unit ? 1 : 0, bytes, units[unit]);
+  return out;
+}
