@@ -126,7 +126,7 @@ lint: programs
 	@$(VENV)/clang-format --dry-run --Werror $(C_FILES)
 	@printf '%s\n' $(filter-out $(KERNEL_FILES) $(WINDOWS_FILES),$(filter %.c,$(C_FILES))) | xargs -P $(JOBS) -n 4 $(VENV)/clang-tidy -p build --quiet --extra-arg=-UNDEBUG
 	@printf '%s\n' $(KERNEL_FILES) | xargs -P $(JOBS) -I @ $(VENV)/clang-tidy --quiet @ -- -std=c11 -DISA=baseline -I$(CURDIR)/include -I$(CURDIR)/src
-	@$(VENV)/clang-tidy --quiet $(WINDOWS_FILES) -- --target=x86_64-w64-mingw32 -std=c11 -D_GNU_SOURCE -isystem /usr/share/mingw-w64/include -I$(CURDIR)/include -I$(CURDIR)/src
+	@$(VENV)/clang-tidy --quiet $(WINDOWS_FILES) -- --target=x86_64-w64-mingw32 -std=c11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -isystem /usr/share/mingw-w64/include -I$(CURDIR)/include -I$(CURDIR)/src
 	@$(VENV)/clang-tidy --quiet tests/cxx/programs.cc -- -std=c++11 -I$(CURDIR)/include/tenon/compat -Itests/cxx/cudart
 	$(VENV)/ruff format --check .
 	$(VENV)/ruff check .

@@ -42,13 +42,15 @@ def main() -> None:
     for index, ((model, batch), (ms, speed_up)) in enumerate(rows.items()):
         y, length = TOP + ROW * index, round(UNIT * speed_up)
         print(
-            f'<text x="{LEFT - 8}" y="{y + 12}" text-anchor="end">{NAMES[model]}, batch {batch}</text>\n'
+            f'<text x="{LEFT - 8}" y="{y + 12}" text-anchor="end">'
+            f"{NAMES[model]}, batch {batch}</text>\n"
             f'<rect x="{LEFT}" y="{y}" width="{length}" height="{ROW - 4}" fill="{BAR}"/>\n'
             f'<text x="{LEFT + length + 6}" y="{y + 12}">{speed_up:.2f}&#215; ({ms} ms)</text>'
         )
     print(
         f'<path d="M{LEFT + UNIT} {TOP - 4}V{bottom + 2}" stroke="{INK}" stroke-dasharray="3"/>\n'
-        f'<text x="{LEFT + UNIT}" y="{bottom + 16}" text-anchor="middle">torch.compile</text>\n</svg>'
+        f'<text x="{LEFT + UNIT}" y="{bottom + 16}" text-anchor="middle">torch.compile</text>\n'
+        "</svg>"
     )
 
 

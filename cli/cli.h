@@ -120,7 +120,7 @@ enum {
 
 typedef struct option option;
 
-struct option {
+struct option {  // NOLINT(clang-analyzer-optin.performance.Padding): its order suits the table.
   const char *flag, *value, *help;  // `value` is NULL for a switch.
   unsigned groups;
   // Values are cut up in place, so that the pieces live as long as the process.

@@ -3,9 +3,9 @@
     pip install pillow
     python examples/faces.py FOLDER photo.jpg [marked.png]
 
-FOLDER has det1.prototxt, det1.caffemodel and those of det2 and det3, as Kaipeng Zhang publishes them
-in MTCNN_face_detection_alignment. The first network runs at every size of a pyramid and the others
-on any number of boxes, each from one engine.
+FOLDER has det1.prototxt, det1.caffemodel and those of det2 and det3, as Kaipeng Zhang publishes
+them in MTCNN_face_detection_alignment. The first network runs at every size of a pyramid and the
+others on any number of boxes, each from one engine.
 """
 
 from __future__ import annotations

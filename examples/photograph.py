@@ -3,8 +3,8 @@
     pip install timm onnx
     python examples/photograph.py cat.jpg photos/
 
-The engine keeps the preprocessing and the labels, so from then on `tenon run resnet18.engine cat.jpg`
-is all that it takes.
+The engine keeps the preprocessing and the labels, so from then on
+`tenon run resnet18.engine cat.jpg` is all that it takes.
 """
 
 from __future__ import annotations

@@ -16,8 +16,9 @@ def complete(tenon, shell, line):
     program = {
         "bash": f"source <(tenon completion bash); COMP_WORDS=({words}); COMP_CWORD={count - 1};"
         'set -f; _tenon; printf "%s\\n" "${COMPREPLY[@]}"',
-        # zsh offers its choices only to a terminal, so these two stand in for its own.
-        "zsh": "compdef() { }; _describe() { print -l -- ${${(P)2}%%:*} }; compset() { }; _files() { };"
+        # zsh offers its choices only to a terminal, so these stand in for its own.
+        "zsh": "compdef() { }; _describe() { print -l -- ${${(P)2}%%:*} };"
+        "compset() { }; _files() { };"
         f"source <(tenon completion zsh); words=({words}); CURRENT={count}; _tenon",
         "fish": f"tenon completion fish | source; complete -C {shlex.quote(line)}",
     }[shell]

@@ -63,8 +63,8 @@ class Batcher:
                 arrays = self._arrays_of(sample)
             except Error as error:
                 results[index] = error
-            else:
-                groups.setdefault(tuple(a.shape for a in arrays.values()), {})[index] = arrays
+                continue
+            groups.setdefault(tuple(a.shape for a in arrays.values()), {})[index] = arrays
         for group in groups.values():
             results.update(zip(group, self._run_alike(list(group.values()))))
         return [results[index] for index in range(len(samples))]
