@@ -5,7 +5,7 @@
 static void check_settings(const arguments *args, const tn_engine *engine) {
   bool is_for_pictures = false;
   for (int i = 0; i < SETTINGS; i++) is_for_pictures |= i != LABELS && args->settings[i];
-  if (args->settings[LABELS]) find_scores(engine, args->settings[LABELS]);
+  if (args->settings[LABELS]) find_scores(engine, args->settings[LABELS], true);
   if (!is_for_pictures) return;
   report description = describe_engine(engine);
   recipe r = read_recipe(args, description.root);

@@ -48,11 +48,12 @@ static size_t row_length(const tn_shape *shape) {
   return length;
 }
 
-const tn_tensor_info *find_scores(const tn_engine *engine, const char *labels) {
+const tn_tensor_info *find_scores(const tn_engine *engine, const char *labels, bool is_required) {
   size_t count = count_labels(labels);
   const tn_tensor_info *info;
   for (size_t i = 0; (info = tn_engine_output(engine, i)); i++)
     if (row_length(&info->shape) == count) return info;
+  if (!is_required) return NULL;
   info = tn_engine_output(engine, 0);
   fail(EXIT_REFUSED,
        "there are %zu labels, but no output has as many scores for a sample: '%s' has %zu; give a "

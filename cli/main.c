@@ -6,7 +6,7 @@ const command commands[] = {
     {"build", "MODEL -o ENGINE",
      "Build an engine from an ONNX model or a Caffe network, and save it",
      FOR_ALL | FOR_MODELS | FOR_BUILD, command_build},
-    {"run", "FILE", "Run a model or an engine on pictures or .npy files",
+    {"run", "FILE [PICTURE]...", "Run a model or an engine on pictures or .npy files",
      FOR_ALL | FOR_MODELS | FOR_ENGINES | FOR_RUN, command_run},
     {"inspect", "FILE",
      "Show the inputs, outputs, steps, tactics and memory of a model or an engine",

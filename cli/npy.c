@@ -65,7 +65,7 @@ static bool read_header(FILE *file, char header[LONGEST_HEADER + 1], reason *why
   if (memcmp(start, "PK", 2) == 0)
     return REFUSE(why, "it is a zip archive, such as .npz; save one array with numpy.save");
   if (got < sizeof start || memcmp(start, MAGIC, MAGIC_BYTES) != 0)
-    return REFUSE(why, "it is not a .npy file; save the array with numpy.save");
+    return REFUSE(why, "it is not a .npy file, nor JPEG or PNG; save an array with numpy.save");
   if (start[MAGIC_BYTES] < 1 || start[MAGIC_BYTES] > 3)
     return REFUSE(why, "only versions 1 to 3 of .npy are known");
   uint32_t length = 0;

@@ -34,8 +34,12 @@ request_list list_requests(const arguments *args, const tn_engine *engine, const
   request_list list = {allocate(args->outputs.count + outputs, sizeof(request)), .top = args->top};
   if (args->top && !r->labels) fail(EXIT_USAGE, "--top needs the classes' names, from --labels");
   add_files(args, engine, &list);
-  if (r->labels && (!list.count || args->settings[LABELS] || args->top))
-    list.items[list.count++] = (request){find_scores(engine, r->labels), .labels = r->labels};
+  // Labels that a model has kept may be for an output that --outputs has since replaced.
+  bool asks_for_classes = args->settings[LABELS] || args->top;
+  const tn_tensor_info *scores =
+      r->labels ? find_scores(engine, r->labels, asks_for_classes) : NULL;
+  if (scores && (asks_for_classes || !list.count))
+    list.items[list.count++] = (request){scores, .labels = r->labels};
   for (size_t i = list.count ? outputs : 0; i < outputs; i++)
     list.items[list.count++].info = tn_engine_output(engine, i);
   return list;

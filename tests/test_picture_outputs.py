@@ -30,6 +30,8 @@ def test_an_engine_keeps_its_labels(studio, tenon, labels, device):
     ]
     assert "labels    3\n" in tenon("inspect", engine).stdout
     assert studio.result(engine, green).shape == (1, 3) and not studio.done.stdout
+    tenon("export", engine, "-o", model)
+    assert "x: float32 [1,3,2,2]" in tenon("run", model, green, "--outputs=x").stdout
 
 
 def classes(studio, tenon, labels, scores):
@@ -136,3 +138,9 @@ def test_a_tensor_that_is_no_picture(studio, tenon, shape):
         "run", studio.model(*shape), *flags, "--output", tenon.scratch / "y.png"
     )
     assert "save it as .npy" in message
+
+
+def test_a_picture_too_wide_for_jpeg(studio, tenon):
+    flags = tenon.input_flags({"x": np.zeros((2, 70000), np.float32)})
+    path = tenon.scratch / "y.jpg"
+    assert "70000x2" in tenon.refusal("run", studio.model(2, 70000), *flags, "--output", path)

@@ -36,8 +36,12 @@ static void append(void *file, void *bytes, int size) { fwrite(bytes, 1, (size_t
 
 void write_picture(const char *path, const picture *p) {
   enum { JPEG_QUALITY = 95 };
+  bool is_png = has_extension(path, ".png");
+  if (!is_png && (p->width > UINT16_MAX || p->height > UINT16_MAX))
+    fail(EXIT_REFUSED, "cannot write '%s': JPEG cannot hold %dx%d pixels; use .png", path, p->width,
+         p->height);
   draft d = draft_start(path);
-  if (!(has_extension(path, ".png")
+  if (!(is_png
             ? stbi_write_png_to_func(append, d.file, p->width, p->height, p->channels, p->pixels, 0)
             : stbi_write_jpg_to_func(append, d.file, p->width, p->height, p->channels, p->pixels,
                                      JPEG_QUALITY)))
