@@ -62,6 +62,8 @@ def is_for_windows(folder):
 
 
 class Programs:
+    timeout = 600
+
     def __init__(self, config, scratch):
         self.folder = config.getoption("build").resolve()
         self.wrapper = shlex.split(config.getoption("wrapper"))
@@ -78,7 +80,12 @@ class Programs:
             "UBSAN_OPTIONS": "exitcode=99:print_stacktrace=1",
         }
         environment = settings | dict(os.environ) | (env or {})
-        options = {"capture_output": True, "text": True, "errors": "replace", "timeout": 600}
+        options = {
+            "capture_output": True,
+            "text": True,
+            "errors": "replace",
+            "timeout": self.timeout,
+        }
         done = subprocess.run(command, env=environment, **options)
         # compute-sanitizer gives 0 for any program that ends before it uses the GPU.
         if self.wrapper and status and not done.returncode:

@@ -159,8 +159,10 @@ def test_a_file_that_several_threads_read_is_whole(tmp_path):
 
 
 def test_a_failed_save_leaves_the_earlier_file(tenon, engine):
+    if tenon.is_windows:
+        pytest.skip("Windows has no such limit")
     before = engine.read_bytes()
-    tenon.wrapper = ["sh", "-c", 'ulimit -f 8; exec "$@"', "sh"]
+    tenon.wrapper = ["sh", "-c", 'ulimit -f 8; exec "$@"', "sh", *tenon.wrapper]
     assert "files of at most 4096" in tenon.refusal(
         "build", DIGITS / "digits.onnx", "-o", engine, "--device=cpu"
     )

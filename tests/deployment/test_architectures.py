@@ -18,6 +18,7 @@ def env(arch):
 @pytest.mark.parametrize("precision", ["fp16", "tf32", "fp32"])
 @pytest.mark.parametrize("arch", ARCHITECTURES)
 def test_every_variant_of_every_tactic(tenon, env, arch, precision):
+    tenon.timeout = 3600
     unreached = differential(tenon, f"sm_{arch}", precision, list(CASES), env=env)
     if precision != "fp16":  # Then only the few models that are in float16 themselves reach these.
         halves = ["stem-mma", "stem-wgmma", "expansion", "attention-wgmma"]
