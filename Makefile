@@ -102,7 +102,8 @@ test-ray: python
 	@tools/setup.sh ray
 	tools/isolated.sh $(VENV)/pytest -q tests/deployment/test_ray.py $(ARGS)
 
-dist: all
+dist:
+	@tools/setup.sh build
 	@tools/setup.sh dist
 	tools/dist.sh
 

@@ -53,8 +53,9 @@ _Noreturn void fail(int exit_status, const char *format, ...) PRINTF(2);
 void on_failure(void (*call)(void));
 // Reports an error that the command outlives.
 void complain(const char *format, ...) PRINTF(1);
-// A warning, unless the command is quiet.
-void remark(const char *format, ...) PRINTF(1);
+// A warning and a notice, unless the command is quiet.
+void warn(const char *format, ...) PRINTF(1);
+void say(const char *format, ...) PRINTF(1);
 // Fails unless the status is success.
 void check(tn_status status);
 _Noreturn void run_out_of_memory(void);

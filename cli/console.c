@@ -1,6 +1,6 @@
 #include "system.h"
 
-static tn_severity shown_level;
+static tn_severity shown_level = TN_LOG_INFO;
 static bool draws_bar, is_bar_showing;
 static void (*redirected)(tn_severity severity, const char *message);
 
@@ -58,6 +58,7 @@ void run_out_of_memory(void) {
 }
 
 static void print_formatted(tn_severity severity, const char *format, va_list values) {
+  if (severity > shown_level) return;
   char *message = format_text_v(format, values);
   print_message(severity, message);
   free(message);
@@ -78,10 +79,17 @@ void complain(const char *format, ...) {
   va_end(values);
 }
 
-void remark(const char *format, ...) {
+void warn(const char *format, ...) {
   va_list values;
   va_start(values, format);
-  if (shown_level >= TN_LOG_WARNING) print_formatted(TN_LOG_WARNING, format, values);
+  print_formatted(TN_LOG_WARNING, format, values);
+  va_end(values);
+}
+
+void say(const char *format, ...) {
+  va_list values;
+  va_start(values, format);
+  print_formatted(TN_LOG_INFO, format, values);
   va_end(values);
 }
 

@@ -48,6 +48,7 @@ def test_every_kind_of_jpeg(studio):
         studio.save(smooth, "1.jpeg", progressive=True),
         studio.save(smooth.convert("L"), "2.JPG"),
         studio.save(smooth.convert("CMYK"), "3.jpg"),
+        studio.save(smooth, "3_restarts.jpg", restart_marker_blocks=1),
         studio.save(smooth, "4_has_no_extension", format="JPEG"),
     ]
     want = np.concatenate([planes(Image.open(path).convert("RGB")) for path in paths])
@@ -182,6 +183,7 @@ def test_bad_files_are_reported_and_skipped(studio):
         "01_cut.jpg": (jpeg[:-40], "cut short"),
         "01_cut.png": (png[:-20], "cut short"),
         "01_flipped.png": (png[:80] + bytes([png[80] ^ 1]) + png[81:], "checksum"),
+        "02_codes.jpg": (jpeg.replace(b"\xc4\0\x1f\0\0\x01", b"\xc4\0\x1f\0\xff\xff"), "damaged"),
         "02_huge.png": (huge_png(), "20000x20000 pixels are over the limit"),
         "02_twelve_bits.jpg": (jpeg.replace(b"\xc0\0\x11\x08", b"\xc0\0\x11\x0c"), "8-bit"),
     }
@@ -192,7 +194,7 @@ def test_bad_files_are_reported_and_skipped(studio):
     got = studio.result(studio.model(2, 3, 4, 4), studio.folder, RAW, "--device=cpu", status=1)
     np.testing.assert_array_equal(got, pixels)
     left_out, *errors, count = studio.done.stderr.splitlines()
-    assert "1 of the names" in left_out and "7 of 10 pictures were skipped" in count
+    assert "1 of the names" in left_out and "8 of 11 pictures were skipped" in count
     for line, (name, (_, fact)) in zip(errors, bad.items(), strict=True):
         assert name in line and fact in line
 

@@ -35,23 +35,46 @@ static int orientation_in(const unsigned char *tiff, size_t size) {
   return 1;
 }
 
-static bool read_jpeg(const unsigned char *bytes, size_t size, int *out_orientation, reason *why) {
-  enum { APP1 = 0xe1, START_OF_SCAN = 0xda, END = 0xd9 };
-  size_t at = 2;
-  while (at + 4 <= size && !(bytes[at] == 0xff && bytes[at + 1] == START_OF_SCAN)) {
-    if (bytes[at] != 0xff || bytes[at + 1] == 0xff) {  // Padding.
-      at++;
-      continue;
-    }
-    size_t end = at + 2 + number_at(bytes + at + 2, 2, false), body = at + 4;
-    if (bytes[at + 1] == APP1 && end >= body && end <= size &&
-        STARTS_WITH(bytes + body, end - body, EXIF))
-      *out_orientation = orientation_in(bytes + body + 6, end - body - 6);
-    at = end;
+// Each is a byte, 16 counts, and that many codes. Before its release 2.28, stb_image writes outside
+// its table if they are more than 256.
+static bool are_huffman_tables(const unsigned char *body, size_t size) {
+  enum { HEADER = 17, MOST_CODES = 256 };
+  size_t at = 0;
+  while (at + HEADER <= size) {
+    size_t codes = 0;
+    for (size_t i = 1; i < HEADER; i++) codes += body[at + i];
+    if (codes > MOST_CODES) return false;
+    at += HEADER + codes;
   }
-  // Within a scan, a zero follows every 0xff that is no marker.
-  for (; at + 2 <= size; at++)
-    if (bytes[at] == 0xff && bytes[at + 1] == END) return true;
+  return at == size;
+}
+
+enum { HUFFMAN = 0xc4, RESTART = 0xd0, END = 0xd9, SCAN = 0xda, APP1 = 0xe1 };
+
+// Not padding, a restart, or the zero that follows each 0xff of a scan's data.
+static bool is_marker(const unsigned char *at) {
+  return at[0] == 0xff && at[1] && at[1] != 0xff && (at[1] & ~7) != RESTART;
+}
+
+static bool read_jpeg(const unsigned char *bytes, size_t size, int *out_orientation, reason *why) {
+  bool has_scan = false, has_tables = false;
+  for (size_t at = 2; at + 2 <= size; at++) {
+    if (!is_marker(bytes + at)) continue;
+    int marker = bytes[at + 1];
+    if (marker == END) return has_scan || REFUSE(why, "the JPEG file has no pixels");
+    size_t length = at + 4 <= size ? number_at(bytes + at + 2, 2, false) : size;
+    if (at + 2 + length > size) break;
+    const unsigned char *body = bytes + at + 4;
+    if (length < 2 || (marker == HUFFMAN && !are_huffman_tables(body, length - 2)))
+      return REFUSE(why, "the JPEG file is damaged at byte %zu", at);
+    if (marker == SCAN && !has_tables)
+      return REFUSE(why, "the JPEG file has no Huffman tables; convert it to an ordinary one");
+    if (marker == APP1 && STARTS_WITH(body, length - 2, EXIF))
+      *out_orientation = orientation_in(body + 6, length - 8);
+    has_tables |= marker == HUFFMAN;
+    has_scan |= marker == SCAN;
+    at += 1 + length;
+  }
   return REFUSE(why, "the JPEG file is cut short");
 }
 

@@ -47,8 +47,8 @@ static void add_folder(word_list *list, const char *path) {
   closedir(folder);
   if (list->count == first) fail(EXIT_REFUSED, "the folder '%s' has no JPEG or PNG file", path);
   if (others)
-    remark("%zu of the names in '%s' %s no JPEG or PNG file, and left out", others, path,
-           others == 1 ? "is" : "are");
+    warn("%zu of the names in '%s' %s no JPEG or PNG file, and left out", others, path,
+         others == 1 ? "is" : "are");
   qsort((void *)(list->items + first), list->count - first, sizeof *list->items, by_name);
 }
 

@@ -52,26 +52,6 @@ void log_finish(void) {
 
 void start_line(void) { print_stamp(stdout, TN_LOG_INFO); }
 
-static void print_formatted(tn_severity severity, const char *format, va_list values) {
-  char *message = format_text_v(format, values);
-  print_line(severity, message);
-  free(message);
-}
-
-void say(const char *format, ...) {
-  va_list values;
-  va_start(values, format);
-  print_formatted(TN_LOG_INFO, format, values);
-  va_end(values);
-}
-
-void warn(const char *format, ...) {
-  va_list values;
-  va_start(values, format);
-  print_formatted(TN_LOG_WARNING, format, values);
-  va_end(values);
-}
-
 short_text dimensions_text(const tn_shape *shape) {
   short_text out = {"scalar"};
   for (int axis = 0, at = 0; axis < shape->rank; axis++)

@@ -57,8 +57,6 @@ void log_start(char **words);
 void log_finish(void);
 // Starts a line of results on standard output, which the caller ends.
 void start_line(void);
-void say(const char *format, ...) PRINTF(1);
-void warn(const char *format, ...) PRINTF(1);
 // "1x3x224x224"
 short_text dimensions_text(const tn_shape *shape);
 
