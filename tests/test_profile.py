@@ -85,6 +85,8 @@ def test_a_refused_benchmark_leaves_the_earlier_trace(tenon):
 
 
 def test_a_profiler_gets_ranges(tenon, device):
+    if any("compute-sanitizer" in word for word in tenon.wrapper):
+        pytest.skip("the sanitizer adds ranges of its own")
     (listener,) = tenon.folder.glob("nvtx_listener.*")
     words = "run", tenon.build(DIGITS, "--device", device), "--device", device, "-q"
     words += ("--input", DIGITS.with_name("samples.npy"))
