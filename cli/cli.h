@@ -80,7 +80,7 @@ void print_text(FILE *to, const char *text, int width);
 
 // ---- memory.c ----
 
-// Makes room for one more item, so that there are `count`.
+// Makes room for one more item, so that there are `count`, in a list that only this has allocated.
 void *grow(void *items, size_t count, size_t size);
 void *allocate(size_t count, size_t size);
 // The result is the caller's to free.

@@ -8,8 +8,11 @@ void *allocate(size_t count, size_t size) {
 }
 
 void *grow(void *items, size_t count, size_t size) {
-  void *bigger = allocate(count, size);
-  if (items) memcpy(bigger, items, (count - 1) * size);
+  // The room is a power of two, since a list of pictures may reach a million.
+  size_t had = count - 1;
+  if (had & (had - 1)) return items;
+  void *bigger = allocate(2 * had, size);
+  if (items) memcpy(bigger, items, had * size);
   free(items);
   return bigger;
 }

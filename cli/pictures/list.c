@@ -15,17 +15,6 @@ bool names_pictures(const char *path) {
          has_picture_signature(start, peek_file(path, start, sizeof start));
 }
 
-// The list doubles, since a folder may hold a million.
-static void add_picture(word_list *list, const char *path) {
-  if (!(list->count & (list->count - 1))) {
-    const char **items = allocate(2 * list->count, sizeof *items);
-    if (list->count) memcpy((void *)items, (void *)list->items, list->count * sizeof *items);
-    free((void *)list->items);
-    list->items = items;
-  }
-  list->items[list->count++] = path;
-}
-
 static int by_name(const void *a, const void *b) {
   return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
@@ -38,7 +27,7 @@ static void add_folder(word_list *list, const char *path) {
     if (entry->d_name[0] == '.') continue;
     char *file = format_text("%s%s%s", path, *file_name(path) ? "/" : "", entry->d_name);
     if (names_pictures(file) && !is_folder(file)) {
-      add_picture(list, file);
+      add_word(list, file);
     } else {
       free(file);
       others++;
@@ -59,7 +48,7 @@ word_list list_pictures(const word_list *paths) {
     if (is_folder(paths->items[i]))
       add_folder(&list, paths->items[i]);
     else
-      add_picture(&list, format_text("%s", paths->items[i]));
+      add_word(&list, format_text("%s", paths->items[i]));
   }
   return list;
 }
