@@ -38,7 +38,7 @@ static void report(const char *label, void (*call)(const subject *), const subje
     for (int i = 0; i < RUNS; i++) call(s);
     seconds[round] = (tn_system_seconds() - start) / RUNS;
   }
-  printf("%-40s %6.2f us\n", label, 1e6 * median(seconds, ROUNDS));
+  printf("%-40s %6.2f us\n", label, 1e6 * tn_median(seconds, ROUNDS));
 }
 
 static tn_status skip_job(const tn_job *job, void *stream) { return (void)job, (void)stream, NULL; }

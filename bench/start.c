@@ -59,7 +59,7 @@ static double waited_seconds(const subject *s, size_t runs) {
     check(tn_context_run(s->context));
     seconds[i] = tn_system_seconds() - start;
   }
-  return median(seconds, runs);
+  return tn_median(seconds, runs);
 }
 
 // The mean of runs that are queued back to back.

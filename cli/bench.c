@@ -74,12 +74,9 @@ static void measure_copies(tn_engine *engine, tn_context *context, const tn_shap
 // "ids [1,128], mask [1,128]", which is the caller's to free.
 static char *title_of(const tn_engine *engine, const tn_shape *shapes) {
   char *title = format_text("%s", tn_engine_input_count(engine) ? "" : "no inputs");
-  for (size_t i = 0; i < tn_engine_input_count(engine); i++) {
-    char *longer = format_text("%s%s%s %s", title, i ? ", " : "", tn_engine_input(engine, i)->name,
-                               shape_text(&shapes[i]).text);
-    free(title);
-    title = longer;
-  }
+  for (size_t i = 0; i < tn_engine_input_count(engine); i++)
+    append_text(&title, "%s%s %s", i ? ", " : "", tn_engine_input(engine, i)->name,
+                shape_text(&shapes[i]).text);
   return title;
 }
 

@@ -86,6 +86,8 @@ void *allocate(size_t count, size_t size);
 // The result is the caller's to free.
 char *format_text(const char *format, ...) PRINTF(1);
 char *format_text_v(const char *format, va_list values);
+// Lengthens a text that format_text has made.
+void append_text(char **text, const char *format, ...) PRINTF(2);
 
 typedef struct {
   char text[360];

@@ -31,6 +31,16 @@ char *format_text(const char *format, ...) {
   return text;
 }
 
+void append_text(char **text, const char *format, ...) {
+  va_list values;
+  va_start(values, format);
+  char *head = *text, *tail = format_text_v(format, values);
+  va_end(values);
+  *text = format_text("%s%s", head, tail);
+  free(head);
+  free(tail);
+}
+
 short_text shape_text(const tn_shape *shape) {
   short_text out = {"["};
   size_t at = 1;

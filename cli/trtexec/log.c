@@ -33,11 +33,7 @@ static void print_message(tn_severity severity, const char *message) {
 
 void log_start(char **words) {
   command_line = format_text("tenon trtexec");
-  for (; *words; words++) {
-    char *longer = format_text("%s %s", command_line, *words);
-    free(command_line);
-    command_line = longer;
-  }
+  for (; *words; words++) append_text(&command_line, " %s", *words);
   // Both streams often go to one file, in which the lines must stay in order.
   setvbuf(stdout, NULL, _IOLBF, BUFSIZ);
   console_redirect(print_message);

@@ -1,9 +1,8 @@
 #include "plan/profiler.h"
 
-#include <stdlib.h>
-
 #include "base/system.h"
 #include "plan/rehearsal.h"
+#include "plan/stopwatch.h"
 
 // A kernel that is launched alone takes several microseconds more than in a graph, where it starts
 // before the last one ends. So a step's time is what it adds to a graph of those just before it.
@@ -20,11 +19,6 @@ static tn_status time_in_graphs(const tn_rehearsal *rehearsal, size_t steps, tn_
       TN_TRY(tn_rehearsal_time(rehearsal, first = step, step + 1, runs, &before));
   }
   return NULL;
-}
-
-static int by_value(const void *left, const void *right) {
-  double a = *(const double *)left, b = *(const double *)right;
-  return (a > b) - (a < b);
 }
 
 // The median of several passes, or of one that is long.
@@ -45,10 +39,8 @@ static tn_status time_by_clock(const tn_plan *plan, const tn_addresses *addresse
       times[step][passes] = tn_system_seconds() - start;
     }
   } while (++passes < MOST_PASSES && tn_system_seconds() - began < ENOUGH_SECONDS);
-  for (size_t step = 0; step < steps; step++) {
-    qsort(times[step], passes, sizeof **times, by_value);
-    timings[step].seconds = times[step][(passes - 1) / 2];
-  }
+  for (size_t step = 0; step < steps; step++)
+    timings[step].seconds = tn_median(times[step], passes);
   tn_free(times);
   return status;
 }
