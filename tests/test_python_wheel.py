@@ -46,7 +46,7 @@ def test_the_module_and_the_command_work_and_find_pips_nvrtc(site, nvrtc):
     lines = [line for path in site.glob("loader.*") for line in path.read_text().splitlines()]
     used = [Path(line.split()[-1]) for line in lines if "calling init" in line and "nvrtc" in line]
     assert [Path(os.path.normpath(path.parent)) for path in used] == [folder, folder]
-    assert json.loads(output(command, "inspect", engine, "--json"))["tunings"][0]["kernels"]
+    assert json.loads(output(command, "inspect", engine, "--json", "-q"))["tunings"][0]["kernels"]
 
 
 def folder_of_nvrtc(library):
